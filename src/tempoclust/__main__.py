@@ -1,0 +1,5 @@
+"""``python -m tempoclust``."""
+
+from .cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,34 @@
+"""The colours of clusters, which live in ``uns[f"{key}_colors"]`` as in scanpy."""
+
+import colorsys
+from collections.abc import Sequence
+
+from anndata import AnnData
+
+SCATTERED = "scattered"
+
+# Okabe and Ito's colours, then Paul Tol's: both stay apart under colour blindness.
+_PALETTE = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#332288", "#882255", "#999933", "#117733", "#aa4499", "#44aa99"),
+)
+
+
+def palette(labels: Sequence[str]) -> list[str]:
+    """Return a distinct colour for each label, and grey for scattered genes."""
+    colors = list(_PALETTE[: len(labels)])
+    for i in range(len(labels) - len(colors)):
+        # Steps of the golden angle keep each new hue far from the last ones.
+        rgb = colorsys.hls_to_rgb((i * 0.381966) % 1, (0.62, 0.32, 0.47)[i % 3], 0.6)
+        colors.append("#" + "".join(f"{round(255 * part):02x}" for part in rgb))
+    return ["#b3b3b3" if label == SCATTERED else c for label, c in zip(labels, colors, strict=True)]
+
+
+def colors_of(adata: AnnData, key: str, labels: Sequence[str]) -> list[str]:
+    """Return the stored colours, or new ones, which are stored unless that would copy a view."""
+    stored = adata.uns.get(f"{key}_colors", ())
+    if len(stored) >= len(labels):
+        return list(stored[: len(labels)])
+    if not adata.is_view:
+        adata.uns = {**adata.uns, f"{key}_colors": palette(labels)}
+    return palette(labels)

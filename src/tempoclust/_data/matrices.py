@@ -1,0 +1,62 @@
+"""Dense numbers from whatever an AnnData holds: arrays, sparse, backed, dask or data frames."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from .._settings import require_memory
+from .text import listing
+
+
+def layer_names(adata: AnnData) -> list[str]:
+    """Return the names of the layers. From anndata 0.13 on, X is among them as None."""
+    return [name for name in adata.layers if name is not None]
+
+
+def has_x(adata: AnnData) -> bool:
+    """Tell whether there is an X, without reading a view's or a file's."""
+    if adata.isbacked:
+        return "X" in adata.file
+    return (adata[:0] if adata.is_view else adata).X is not None
+
+
+def matrix_of(adata: AnnData, layer: str | None) -> Any:
+    """Return a layer, or X for None, as it is stored."""
+    if layer is None and has_x(adata):
+        return adata.X
+    if layer is not None and layer in layer_names(adata):
+        return adata.layers[layer]
+    missing = "adata.X is None" if layer is None else f"There is no layer {layer!r}"
+    raise ValueError(f"{missing}. Name one of the layers: {listing(layer_names(adata))}.")
+
+
+def dense(matrix: Any) -> np.ndarray:
+    """Return a matrix as float32 if it is that, else as float64, copying only where needed."""
+    if isinstance(matrix, pd.DataFrame) and all(map(pd.api.types.is_numeric_dtype, matrix.dtypes)):
+        single = (matrix.dtypes == np.float32).all()
+        matrix = matrix.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
+    found = np.dtype(getattr(matrix, "dtype", object))
+    if found.kind not in "biuf" or len(matrix.shape) != 2:
+        raise TypeError(
+            f"Expected a matrix of real numbers, but found {found} of shape {matrix.shape}. "
+            "Convert it with .astype(float), with NaN for missing values."
+        )
+    dtype = np.dtype(np.float32 if found == np.float32 else np.float64)
+    if not isinstance(matrix, np.ndarray):
+        require_memory(
+            int(matrix.shape[0]) * int(matrix.shape[1]) * dtype.itemsize,
+            f"The {matrix.shape[0]:,} × {matrix.shape[1]:,} matrix, made dense,",
+            "Subset it, or for single cells use tc.pp.aggregate or use_rep='X_pca'",
+        )
+    if hasattr(matrix, "compute"):  # dask
+        matrix = matrix.compute()
+    if hasattr(matrix, "to_memory"):  # sparse, on disk
+        matrix = matrix.to_memory()
+    if sparse.issparse(matrix):
+        matrix = matrix.toarray()
+    if np.ma.isMaskedArray(matrix):
+        matrix = np.ma.filled(matrix.astype(dtype), np.nan)
+    return np.asarray(matrix).astype(dtype, copy=False)

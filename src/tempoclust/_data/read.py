@@ -1,0 +1,141 @@
+"""The one reader: from an AnnData to complete trajectories."""
+
+from dataclasses import replace
+
+import numpy as np
+from anndata import AnnData
+
+from .. import _logging
+from .._parallel import spans
+from .._timecourse import TimeCourse, varies, z_scores
+from . import missing
+from .matrices import dense, matrix_of
+from .selection import Plan, Selection, plan
+from .text import listing
+
+
+def require_anndata(adata: object) -> None:
+    """Refuse anything else, since a data frame would fail later and obscurely."""
+    if not isinstance(adata, AnnData):
+        raise TypeError(
+            f"Expected an AnnData, not a {type(adata).__name__}. For a table of genes × time "
+            "points, pass anndata.AnnData(table)."
+        )
+
+
+def read(
+    adata: AnnData, selection: Selection, rows: np.ndarray, *, needs_variation: bool = False
+) -> tuple[TimeCourse, Selection]:
+    """Return the usable trajectories among `rows`, and the selection as it should be recorded."""
+    if selection.standardize not in (None, True, False):
+        raise ValueError(f"standardize must be True or False, not {selection.standardize!r}.")
+    if selection.use_rep is None:
+        chosen = plan(adata, selection)
+        selection, axis, values = chosen.selection, chosen.axis, _averaged(adata, chosen, rows)
+    else:
+        axis, values = None, _rows_of(_plain_matrix(adata, selection), rows)
+
+    usable, reasons = np.ones(len(rows), bool), []
+    gaps = _rows_with_gaps(adata, values, rows)
+    if len(gaps) and axis is None:
+        usable[gaps] = False
+        reasons.append(f"{len(gaps):,} with missing values")
+    elif len(gaps) and axis is not None:
+        sparse = missing.too_sparse(values[gaps], axis)
+        values = values.copy()
+        values[gaps[~sparse]] = missing.interpolated(values[gaps[~sparse]], axis)
+        usable[gaps[sparse]] = False
+        if sparse.any():
+            whole = " or a whole condition" if len(axis.conditions) > 1 else ""
+            reasons.append(f"{sparse.sum():,} lacking over a third of their time points{whole}")
+    if selection.standardize or needs_variation:
+        constant = usable & ~varies(values)
+        usable &= ~constant
+        if constant.any():
+            reasons.append(f"{constant.sum():,} constant")
+    if not usable.any():
+        raise ValueError(
+            f"No trajectory can be used: {' and '.join(reasons)}. Check the values, or select "
+            "other columns."
+        )
+    course = TimeCourse(values, rows, axis)
+    if reasons:
+        course = course.take(usable)
+        _logging.warning(
+            f"left out {len(rows) - len(course):,} of {len(rows):,} trajectories: "
+            + " and ".join(reasons)
+        )
+    if selection.standardize:
+        course = replace(course, values=z_scores(course.values))
+    return course, selection
+
+
+def read_if_possible(adata: AnnData, selection: Selection, rows: np.ndarray) -> TimeCourse | None:
+    """Read for a tool that works from stored results, and only orders its clusters by the data."""
+    try:
+        return read(adata, selection, rows)[0]
+    except ValueError as error:
+        _logging.info(f"numbering clusters by size, for want of trajectories. {error}")
+        return None
+
+
+def _plain_matrix(adata: AnnData, selection: Selection) -> np.ndarray:
+    for name in ("sample", "condition", *(() if selection.use_rep == "X" else ("layer",))):
+        if name in selection.params():
+            raise ValueError(
+                f"{name}= has no meaning for the plain matrix use_rep={selection.use_rep!r}. "
+                "Leave one of the two out."
+            )
+    if selection.use_rep != "X" and selection.use_rep not in adata.obsm:
+        raise ValueError(
+            f"use_rep={selection.use_rep!r} is neither 'X' nor in obsm, which has "
+            f"{listing(adata.obsm)}."
+        )
+    is_x = selection.use_rep == "X"
+    values = dense(matrix_of(adata, selection.layer) if is_x else adata.obsm[selection.use_rep])
+    if values.shape[1] == 0:
+        raise ValueError(f"use_rep={selection.use_rep!r} has no columns. Name another matrix.")
+    return values
+
+
+def _rows_of(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return values if len(rows) == len(values) else values[rows]
+
+
+def _rows_with_gaps(adata: AnnData, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return the positions of the rows with NaN, and refuse infinity."""
+    finite = np.isfinite(values)
+    if finite.all():
+        return np.empty(0, np.intp)
+    gaps = np.flatnonzero(~finite.all(axis=1))
+    if (infinite := np.isinf(values[gaps]).any(axis=1)).any():
+        raise ValueError(
+            f"There are infinite values in {listing(adata.obs_names[rows[gaps[infinite]]], 3)}. If "
+            "they come from log(0), use log1p; otherwise set them to NaN or drop those rows."
+        )
+    return gaps
+
+
+def _averaged(adata: AnnData, chosen: Plan, rows: np.ndarray) -> np.ndarray:
+    """Return the mean at each time point, NaN where nothing was measured."""
+    matrices = [dense(matrix_of(adata, layer)) for layer in chosen.layers]
+    n_points = len(chosen.axis.times)
+    if len(matrices) == 1 and np.array_equal(chosen.column[: n_points + 1], range(n_points)):
+        return _rows_of(matrices[0], rows)[:, :n_points]
+
+    out = np.empty((len(rows), n_points), np.result_type(*matrices))
+    starts = np.searchsorted(chosen.point, range(n_points + 1))
+    places = [np.flatnonzero(chosen.source == i) for i in range(len(matrices))]
+    # Blocks that fit the cache, with the rows innermost so that the sums are vectorised.
+    for block in spans(len(rows), max(2**17 // len(chosen.point), 1024)):
+        some = block if len(rows) == adata.n_obs else rows[block]
+        stack = np.empty((len(chosen.point), block.stop - block.start))
+        for matrix, at in zip(matrices, places, strict=True):
+            stack[at] = matrix[some].T[chosen.column[at]]
+        gaps = _rows_with_gaps(adata, stack.T, rows[block])
+        for p in range(n_points):
+            out[block, p] = stack[starts[p] : starts[p + 1]].mean(axis=0)
+        if len(gaps) and len(stack) > n_points:
+            lossy = np.ascontiguousarray(stack.T[gaps])
+            out[block][gaps] = missing.means_with_gaps(lossy, chosen.point, chosen.sample)
+    return out

@@ -1,0 +1,126 @@
+"""The one writer, and the reading back of what it recorded."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .. import _logging
+from .colors import palette
+from .design import DESIGN_KEY, Design
+from .read import require_anndata
+from .text import as_text, listing
+
+
+class Target:
+    """Where a call's results will go.
+
+    Making one checks that they can, before the work starts. Nothing is changed until `store`.
+    """
+
+    def __init__(self, adata: AnnData, copy: bool = False) -> None:
+        require_anndata(adata)
+        if adata.isbacked and adata.is_view and not copy:
+            raise ValueError(
+                "A view of a backed AnnData cannot hold results. Call .to_memory() on it first, "
+                "or select the rows with mask_obs."
+            )
+        self._adata, self._copy = adata, copy
+
+    def store(self, **slots: Mapping[str, Any]) -> AnnData | None:
+        """Write entries to `obs`, `var`, `obsm`, `obsp` and `uns`; return the copy, if any."""
+        adata = self._adata
+        if self._copy:
+            adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
+        elif adata.is_view:
+            _logging.warning("received a view of an AnnData; it becomes a copy, with the results")
+            adata.uns = deepcopy(dict(adata.uns))
+        # A new dict, since another AnnData may share the old one.
+        uns = {**adata.uns, **_storable(slots.pop("uns", {}))}
+        for key, column in slots.get("obs", {}).items():
+            # Colours that the user chose outlive a rerun that finds as many clusters.
+            n_colors = len(uns.get(f"{key}_colors", ()))
+            if isinstance(column, pd.Categorical) and n_colors != len(column.categories):
+                uns[f"{key}_colors"] = palette(column.categories)
+        for slot, entries in slots.items():
+            for key, value in entries.items():
+                getattr(adata, slot)[key] = value
+        adata.uns = uns
+        return adata if self._copy else None
+
+
+def result_key(key_added: str | None, default: str) -> str:
+    """Return the key to store under, once it is known to survive saving."""
+    key = default if key_added is None else key_added
+    if not isinstance(key, str) or key in ("", ".", "..", "_index", DESIGN_KEY) or "/" in key:
+        raise ValueError(
+            f"key_added={key!r} cannot be used: it must be text without '/', and not reserved "
+            f"as {DESIGN_KEY!r} and '_index' are. Choose another."
+        )
+    return key
+
+
+def _storable(entries: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn entries into what h5ad and zarr give back unchanged, leaving out None."""
+    stored: dict[str, Any] = {}
+    for key, value in entries.items():
+        if isinstance(value, Mapping):
+            stored[key] = _storable(value)
+        elif isinstance(value, list | tuple | pd.Index):
+            stored[key] = np.array(list(value), object) if len(value) else np.empty(0)
+        elif isinstance(value, np.generic):
+            stored[key] = value.item()
+        elif value is not None:
+            stored[key] = value
+    return stored
+
+
+def record_of(adata: AnnData, key: str) -> dict[str, Any]:
+    """Return what one of our tools recorded under a key; nothing for another tool's entry."""
+    record = adata.uns.get(key)
+    ours = isinstance(record, Mapping) and str(record.get("tool")).startswith("tempoclust.")
+    return dict(record) if ours else {"params": {}}
+
+
+def record(tool: str, params: Mapping[str, Any], **results: Any) -> dict[str, Any]:
+    """Return the `uns` entry of a call."""
+    return {"tool": f"tempoclust.{tool}", "params": params, **results}
+
+
+def design_entries(adata: AnnData, design: Design, unit: str | None) -> dict[str, dict[str, Any]]:
+    """Return the slots that record a design, for `Target.store`."""
+    by_time = design.layout == "by_time"
+    # Names and times are arrays, since neither layers nor dicts keep their order on disk.
+    entry = {
+        "layout": design.layout,
+        "unit": design.unit if unit is None else str(unit),
+        "layers": [name for name in design.layers if name is not None],
+        "times": None if by_time else design.times,
+    }
+    columns: dict[str, Any] = {
+        "time": design.times if by_time else None,
+        "replicate": design.replicates,
+        "condition": design.conditions,
+    }
+    var = {}
+    for name, values in columns.items():
+        if values is None:
+            continue
+        if name in adata.var:
+            if list(map(as_text, adata.var[name])) == list(map(as_text, values)):
+                continue
+            if f"{name}_original" not in adata.var:
+                var[f"{name}_original"] = adata.var[name].copy()
+        var[name] = values
+    _logging.info(
+        f"{design.layout}: times {listing(np.unique(design.times))} {entry['unit']}".rstrip()
+        + "".join(
+            f"; {name}s {listing(columns[name].categories)}"
+            for name in ("replicate", "condition")
+            if columns[name] is not None
+        )
+    )
+    return {"var": var, "uns": {DESIGN_KEY: entry}}

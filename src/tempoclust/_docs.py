@@ -1,0 +1,45 @@
+"""Docstring entries for the keywords that public functions share."""
+
+import inspect
+from collections.abc import Callable
+from string import Template
+from typing import TypeVar
+
+F = TypeVar("F", bound=Callable[..., object])
+
+_ENTRIES = {
+    "adata": """adata
+    Trajectories in rows, in either layout. See :func:`tempoclust.pp.setup`.""",
+    "metric": """metric
+    ``"slope"`` (the default), ``"frechet"``, ``"dtw"``, ``"euclidean"`` (the default with
+    `use_rep`), ``"manhattan"``, ``"correlation"`` or ``"spearman"``.
+metric_kwds
+    The metric's options: ``weighted`` for slope; ``time_scale`` for frechet; ``step``, ``cost``
+    and ``window`` for dtw.""",
+    "selection": """sample
+    One sample or replicate, by name or by position from 0. By default they are averaged.
+condition
+    One condition. By default all are laid side by side.
+layer
+    In the by_time layout, a layer to read instead of `X`.
+use_rep
+    An `obsm` key, or ``"X"``, to read as a plain matrix with no time axis.
+standardize
+    Whether to z-score each trajectory first, over all its conditions together. Off by default.""",
+    "mask_obs": """mask_obs
+    The rows to analyse: a boolean array, or the name of such an `obs` column.""",
+    "random_state": """random_state
+    Seed for the sampling of large inputs.""",
+    "n_jobs": """n_jobs
+    Number of threads; by default all cores. It does not change the result.""",
+    "copy": """copy
+    Whether to return a changed copy instead of changing `adata`.""",
+    "show": """show
+    Whether to show the figure and return None. By default, scanpy's ``settings.autoshow``.""",
+}
+
+
+def shared(function: F) -> F:
+    """Fill the ``$name`` lines of a docstring."""
+    function.__doc__ = Template(inspect.cleandoc(function.__doc__ or "")).substitute(_ENTRIES)
+    return function

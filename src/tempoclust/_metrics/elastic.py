@@ -1,0 +1,202 @@
+"""DTW and the discrete Fréchet distance: the best monotone coupling of two trajectories.
+
+Both fill the same table, where a cell holds the least cost of coupling up to time a of one
+trajectory and time b of the other. They differ in how a cell follows from its three predecessors.
+Each condition has a table of its own, so that no coupling crosses from one to the next.
+"""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from .._jit import inlined, kernel
+from .._timecourse import TimeAxis
+from .lanes import largest, load, maximum, minimum, multiply_add, splat, sqrt, store, width
+from .packs import aligned, pack, put
+from .space import Space, safe_to_square
+
+_FRECHET, _ABSOLUTE, _SQUARED, _SQUARED_SYMMETRIC1 = range(4)
+
+
+@inlined
+def _cell(rule: int, gap: Any, extra: Any, up: Any, diagonal: Any, left: Any) -> Any:
+    """Return a cell's cost, from the `gap` between its values.
+
+    `extra` is the squared gap in time for Fréchet. For DTW it is how many more times than once a
+    diagonal step counts. `left` enters last, since it is the value that the CPU waits for.
+    """
+    if rule == _FRECHET:
+        return maximum(multiply_add(gap, gap, extra), minimum(minimum(up, diagonal), left))
+    if rule == _SQUARED_SYMMETRIC1:
+        return multiply_add(gap, gap, minimum(minimum(up, diagonal), left))
+    cost = abs(gap) if rule == _ABSOLUTE else gap * gap
+    return minimum(minimum(up, multiply_add(cost, extra, diagonal)), left) + cost
+
+
+@inlined
+def _sweep(
+    rule: int,
+    x: np.ndarray,
+    i: int,
+    packs: np.ndarray,
+    at: int,
+    start: int,
+    stop: int,
+    lags: np.ndarray,
+    reach: float,
+    extra: float,
+    row: np.ndarray,
+    table: np.ndarray | None,
+) -> Any:
+    """Couple columns `start` to `stop` of ``x[i]`` with a pack, and return the last cell.
+
+    Only cells whose lag is at most `reach` are visited. One `row` of the table is kept at a time;
+    `table`, if given, receives all of the first lane's.
+    """
+    lanes, infinity = width(x), splat(x, np.inf)
+    for b in range(start, stop):
+        store(row, b * lanes, infinity)
+    low = high = start
+    left = splat(x, 0)  # enters the first cell from the side, so that it counts once
+    for a in range(start, stop):
+        u = np.uintp(a)  # unsigned indices spare numba's check for negative ones
+        diagonal = infinity
+        if a > start:
+            left = infinity
+        while lags[u, np.uintp(low)] > reach:
+            diagonal = load(row, low * lanes)
+            low += 1
+        while high < stop and lags[u, np.uintp(high)] <= reach:
+            high += 1
+        value = splat(x, x[i, u])
+        for b in range(low, high):
+            up = load(row, b * lanes)
+            term = splat(x, lags[u, np.uintp(b)] if rule == _FRECHET else extra)
+            left = _cell(rule, value - load(packs, at + b * lanes), term, up, diagonal, left)
+            store(row, b * lanes, left)
+            diagonal = up
+            if table is not None:
+                table[a, b] = row[b * lanes]
+    return left
+
+
+@inlined
+def _lockstep(x: np.ndarray, i: int, packs: np.ndarray, at: int) -> float:
+    """Return the pack's largest squared Fréchet cost when equal times are coupled.
+
+    No better coupling can pair points that are further apart than this in time alone.
+    """
+    worst = splat(x, 0)
+    for t in range(x.shape[1]):
+        gap = splat(x, x[i, t]) - load(packs, at + t * width(x))
+        worst = maximum(worst, gap * gap)
+    return largest(worst)
+
+
+@kernel
+def _fill(
+    x: np.ndarray,
+    y: np.ndarray,
+    out: np.ndarray,
+    top: int,
+    left: int,
+    rule: int,
+    bounds: np.ndarray,
+    lags: np.ndarray,
+    window: float,
+    extra: float,
+) -> None:
+    packs, row = pack(y), aligned(y, y.shape[1])
+    for i in range(len(x)):
+        for first in range(0, len(y), width(y)):
+            at = first * y.shape[1]
+            reach = _lockstep(x, i, packs, at) if rule == _FRECHET else window
+            total = splat(x, 0)
+            for c in range(len(bounds) - 1):
+                cost = _sweep(
+                    rule, x, i, packs, at, bounds[c], bounds[c + 1], lags, reach, extra, row, None
+                )
+                total = maximum(total, cost) if rule == _FRECHET else total + cost
+            distance = total if rule == _ABSOLUTE else sqrt(total)
+            put(out, top + i, left + first, len(y) - first, distance, row)
+
+
+@kernel
+def _fill_table(
+    pair: np.ndarray,
+    table: np.ndarray,
+    rule: int,
+    bounds: np.ndarray,
+    lags: np.ndarray,
+    window: float,
+    extra: float,
+) -> None:
+    packs, row = pack(pair[1:]), aligned(pair, pair.shape[1])
+    for c in range(len(bounds) - 1):
+        _sweep(rule, pair, 0, packs, 0, bounds[c], bounds[c + 1], lags, window, extra, row, table)
+
+
+def frechet(values: np.ndarray, axis: TimeAxis, *, time_scale: float | None = None) -> Space:
+    """Measure by the discrete Fréchet distance between the curves (time_scale · t, value)."""
+    if time_scale is not None and not (isinstance(time_scale, Real) and 0 <= time_scale < np.inf):
+        raise ValueError(
+            f"The frechet option 'time_scale' must be a number of at least 0, not {time_scale!r}."
+        )
+    points, scale = safe_to_square(values)
+    lags = axis.times[:, None] - axis.times
+    for segment in axis.segments:
+        lags[segment] *= 1 / axis.mean_step(segment) if time_scale is None else time_scale
+    with np.errstate(over="ignore"):  # an infinite lag is right for values that are tiny beside it
+        lags = ((lags / scale) ** 2).astype(points.dtype)
+    return Space(points, _fill, (_FRECHET, axis.bounds, lags, np.inf, 0.0), lags.size, scale)
+
+
+def dtw(
+    values: np.ndarray,
+    axis: TimeAxis,
+    *,
+    step: str = "symmetric2",
+    cost: str = "absolute",
+    window: int | None = None,
+) -> Space:
+    """Measure by dynamic time warping, by default as R's dtw does."""
+    if step not in ("symmetric2", "symmetric1"):
+        raise ValueError(f"The dtw option 'step' is 'symmetric2' or 'symmetric1', not {step!r}.")
+    if cost not in ("absolute", "squared"):
+        raise ValueError(f"The dtw option 'cost' is 'absolute' or 'squared', not {cost!r}.")
+    if window is not None and not (isinstance(window, Integral) and window >= 0):
+        raise ValueError(
+            f"The dtw option 'window' must be a whole number of time points, at least 0, "
+            f"not {window!r}."
+        )
+    points, scale = safe_to_square(values)
+    twice = step == "symmetric2"
+    rule = _ABSOLUTE if cost == "absolute" else _SQUARED if twice else _SQUARED_SYMMETRIC1
+    positions = np.arange(points.shape[1], dtype=points.dtype)
+    lags = np.abs(positions[:, None] - positions)
+    reach = np.inf if window is None else float(window)
+    return Space(points, _fill, (rule, axis.bounds, lags, reach, float(twice)), lags.size, scale)
+
+
+def coupling(space: Space) -> np.ndarray:
+    """Return a best coupling of the first two points of an elastic space, as pairs of columns."""
+    x, y = space.points[:2]
+    rule, *_, extra = space.args
+    table = np.full((len(x), len(x)), np.inf)
+    _fill_table(space.points[:2], table, *space.args)
+    costs = np.pad(table, (1, 0), constant_values=np.inf)  # costs[a + 1, b + 1] is table[a, b]
+    path = [(len(x) - 1, len(x) - 1)]
+    while path[-1] != (0, 0):
+        a, b = path[-1]
+        surcharge = extra * abs(x[a] - y[b]) ** (1 if rule == _ABSOLUTE else 2)
+        # Cells that pair two conditions are infinite, so the walk crosses a border diagonally.
+        move = np.argmin([costs[a, b] + surcharge, costs[a, b + 1], costs[a + 1, b]])
+        path.append((a - int(move != 2), b - int(move != 1)))
+    return np.array(path[::-1])
+
+
+def longest_link(space: Space, pairs: np.ndarray) -> int:
+    """Return which pair of a Fréchet coupling is the one whose length is the distance."""
+    (a, b), (x, y), lags = pairs.T, space.points[:2], space.args[2]
+    return int(np.argmax((x[a] - y[b]) ** 2 + lags[a, b]))

@@ -1,0 +1,112 @@
+"""Drivers that run any metric's kernel over many rows, in tiles that stay in cache."""
+
+import math
+
+import numpy as np
+
+from .._jit import kernel
+from .._parallel import Workers, spans
+from .space import Space
+
+#: Kernel steps in one task: under a tenth of a second, so that Ctrl-C is heard.
+_TASK_WORK = 2**28
+#: Distances in one tile: 1 MB of float64.
+_TILE = 2**17
+
+
+def tile_columns(space: Space, n_rows: int) -> int:
+    """Return how many points to measure against `n_rows` others in one task."""
+    pairs = min(_TILE, _TASK_WORK // space.work)
+    # Whole packs, and few enough that their packed copy stays in cache too.
+    return 64 * max(min(pairs // n_rows, _TILE // space.points.shape[1]) // 64, 1)
+
+
+def matrix(space: Space, workers: Workers, out: np.ndarray | None = None) -> np.ndarray:
+    """Return all distances, in the top left corner of `out` if that is given."""
+    n, points = len(space), space.points
+    result = np.empty((n, n), points.dtype) if out is None else out
+    # Tiles on the diagonal are computed whole, so costly metrics take smaller ones.
+    side = 64 * min(max(math.isqrt(2**24 // space.work) // 64, 1), 8)
+    blocks = spans(n, side)
+
+    def fill(tile: tuple[slice, slice]) -> None:
+        rows, columns = tile
+        space.fill(points[rows], points[columns], result, rows.start, columns.start)
+        if rows != columns:
+            result[columns, rows] = result[rows, columns].T
+
+    workers.map(fill, [(a, b) for i, a in enumerate(blocks) for b in blocks[i:]], "distances")
+    return result
+
+
+@kernel
+def _closest(tile: np.ndarray, shrink: float, index: np.ndarray, least: np.ndarray) -> None:
+    for j in range(tile.shape[1]):
+        index[j], least[j] = 0, tile[0, j]
+    for i in range(1, len(tile)):
+        for j in range(tile.shape[1]):
+            closer = tile[i, j] < least[j] * shrink
+            index[j] = i if closer else index[j]
+            least[j] = tile[i, j] if closer else least[j]
+
+
+def closest(tile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the row and the value of each column's least distance.
+
+    Distances that differ by rounding alone tie, and the first row wins. Otherwise the unit of time
+    would decide where an equidistant point goes.
+    """
+    index, least = np.empty(tile.shape[1], np.intp), np.empty(tile.shape[1], tile.dtype)
+    _closest(np.ascontiguousarray(tile), 1 - 32 * np.finfo(tile.dtype).eps, index, least)
+    return index, least
+
+
+def nearest(space: Space, targets: np.ndarray, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for every point, which of the points at `targets` is nearest, and how far it is."""
+    index, least = np.empty(len(space), np.intp), np.empty(len(space))
+    chosen = space.points[targets]
+
+    def assign(rows: slice) -> None:
+        index[rows], least[rows] = closest(space.between(chosen, space.points[rows]))
+
+    workers.map(assign, spans(len(space), tile_columns(space, len(targets))), "assigning")
+    return index, least
+
+
+@kernel
+def _keep_nearest(
+    tile: np.ndarray, top: int, left: int, index: np.ndarray, least: np.ndarray
+) -> None:
+    last = index.shape[1] - 1
+    for i in range(len(tile)):
+        row = top + i
+        for start in range(0, tile.shape[1], 64):
+            stop = min(start + 64, tile.shape[1])
+            # Nearly every stretch holds nothing closer, which a vectorised count shows at once.
+            bar, closer = least[row, last], 0
+            for j in range(start, stop):
+                closer += tile[i, np.uintp(j)] < bar
+            for j in range(start, stop if closer else start):
+                if tile[i, j] < least[row, last] and left + j != row:
+                    place = last
+                    while place > 0 and least[row, place - 1] > tile[i, j]:
+                        index[row, place] = index[row, place - 1]
+                        least[row, place] = least[row, place - 1]
+                        place -= 1
+                    index[row, place], least[row, place] = left + j, tile[i, j]
+
+
+def neighbors(space: Space, count: int, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positions and distances of each point's `count` nearest others, nearest first."""
+    n, points = len(space), space.points
+    index, least = np.zeros((n, count), np.intp), np.full((n, count), np.inf, points.dtype)
+    n_rows = min(max(8 * _TASK_WORK // (n * space.work), 1), 256)
+    blocks = spans(n, tile_columns(space, n_rows))
+
+    def search(rows: slice) -> None:
+        for columns in blocks:
+            tile = space.between(points[rows], points[columns])
+            _keep_nearest(tile, rows.start, columns.start, index, least)
+
+    workers.map(search, spans(n, n_rows), "neighbours")
+    return index, least

@@ -1,0 +1,70 @@
+"""The table of metrics, and the checks on a choice from it."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._timecourse import TimeCourse
+from . import elastic, pointwise
+from .space import Space
+
+
+@dataclass(frozen=True)
+class _Entry:
+    #: Takes the values, then the time axis if `time_aware`, then its options by keyword.
+    prepare: Callable[..., Space]
+    time_aware: bool = False
+    #: Whether it is undefined for a constant trajectory.
+    needs_variation: bool = False
+    #: Whether it couples the time points of two trajectories.
+    couples: bool = False
+
+
+METRICS = {
+    "slope": _Entry(pointwise.slope, time_aware=True),
+    "frechet": _Entry(elastic.frechet, time_aware=True, couples=True),
+    "dtw": _Entry(elastic.dtw, time_aware=True, couples=True),
+    "euclidean": _Entry(pointwise.euclidean),
+    "manhattan": _Entry(pointwise.manhattan),
+    "correlation": _Entry(pointwise.correlation, needs_variation=True),
+    "spearman": _Entry(pointwise.spearman, needs_variation=True),
+}
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric from the table, with its options."""
+
+    name: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or self.name not in METRICS:
+            raise ValueError(f"Unknown metric {self.name!r}. Choose from {', '.join(METRICS)}.")
+        if not isinstance(self.options, Mapping):
+            raise TypeError(f"metric_kwds must be a dict, not {self.options!r}.")
+        parameters = inspect.signature(self.entry.prepare).parameters.values()
+        known = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
+        if unknown := [option for option in self.options if option not in known]:
+            raise ValueError(
+                f"The metric {self.name!r} has no option {unknown[0]!r}. "
+                f"In metric_kwds it takes {', '.join(known) or 'nothing'}."
+            )
+
+    @property
+    def entry(self) -> _Entry:
+        """What the table says of this metric."""
+        return METRICS[self.name]
+
+    def space(self, course: TimeCourse) -> Space:
+        """Make trajectories ready for measuring."""
+        if not self.entry.time_aware:
+            return self.entry.prepare(course.values, **self.options)
+        if course.axis is None:
+            plain = ", ".join(name for name, entry in METRICS.items() if not entry.time_aware)
+            raise ValueError(
+                f"The metric {self.name!r} needs a time axis, and use_rep names a plain matrix. "
+                f"Leave use_rep out, or choose from {plain}."
+            )
+        return self.entry.prepare(course.values, course.axis, **self.options)

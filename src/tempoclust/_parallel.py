@@ -1,0 +1,98 @@
+"""Threads for `nogil` kernels, with a progress bar and a prompt response to Ctrl-C.
+
+numba's own `parallel=True` can abort the process after a fork or under dask's threads.
+"""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from joblib import cpu_count
+from tqdm import tqdm
+
+from . import _logging
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_SECONDS_BEFORE_BAR = 2.0
+
+
+def spans(n: int, size: int) -> list[slice]:
+    """Cut ``range(n)`` into consecutive slices of at most `size`."""
+    return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+class Progress:
+    """A progress bar that appears only once the work has proved long."""
+
+    def __init__(self, description: str, total: int | None = None) -> None:
+        self._description, self._total = description, total
+        self._due = time.monotonic() + _SECONDS_BEFORE_BAR
+        self._bar: Any = None
+
+    def reach(self, done: int) -> None:
+        """Report that `done` steps are finished."""
+        if self._bar is not None:
+            self._bar.update(done - self._bar.n)
+        elif time.monotonic() >= self._due and not _logging.is_silenced():
+            # tqdm's own `delay` would start its monitor thread for every short call too.
+            self._bar = tqdm(desc=self._description, total=self._total, initial=done, leave=False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+class Workers:
+    """The calling thread and ``n_jobs - 1`` helpers, kept for the length of one public call."""
+
+    def __init__(self, n_jobs: int | None = None) -> None:
+        n_jobs = -1 if n_jobs is None else n_jobs
+        if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
+            raise ValueError(
+                f"n_jobs must be a number of threads, or None or -1 for all cores, not {n_jobs!r}."
+            )
+        self.count = int(n_jobs) if n_jobs > 0 else max(cpu_count() + 1 + int(n_jobs), 1)
+        self._pool = ThreadPoolExecutor(max(self.count - 1, 1), thread_name_prefix="tempoclust")
+
+    def map(self, task: Callable[[T], R], items: Sequence[T], description: str) -> list[R]:
+        """Run `task` on every item, and return the results in order.
+
+        Ctrl-C waits for the tasks under way, so each should take a fraction of a second.
+        """
+        results: list[Any] = [None] * len(items)
+        tickets = itertools.count()
+        failed = threading.Event()
+
+        def work(progress: Progress | None) -> None:
+            try:
+                while not failed.is_set() and (index := next(tickets)) < len(items):
+                    results[index] = task(items[index])
+                    if progress is not None:
+                        progress.reach(index + 1)
+            except BaseException:
+                failed.set()
+                raise
+
+        helpers = [self._pool.submit(work, None) for _ in range(min(self.count, len(items)) - 1)]
+        with Progress(description, len(items)) as progress:
+            work(progress)
+        for helper in helpers:
+            # A helper that has not woken yet has nothing left to do.
+            if not helper.cancel():
+                helper.result()
+        return results
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown()

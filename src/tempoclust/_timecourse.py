@@ -1,0 +1,67 @@
+"""The immutable value that passes from the data layer to the array packages."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    """What the columns of a time course are: each condition's times in turn, ascending."""
+
+    times: np.ndarray
+    #: The first column of each condition, then the number of columns.
+    bounds: np.ndarray
+    #: One name per condition; empty where the design has none.
+    conditions: tuple[str, ...] = ()
+    unit: str = ""
+
+    @property
+    def segments(self) -> list[slice]:
+        """The columns of each condition."""
+        return [slice(start, stop) for start, stop in pairwise(self.bounds.tolist())]
+
+    def mean_step(self, segment: slice) -> float:
+        """Return the mean interval between the times of one condition."""
+        times = self.times[segment]
+        return float(times[-1] - times[0]) / (len(times) - 1)
+
+
+@dataclass(frozen=True)
+class TimeCourse:
+    """Complete, finite trajectories, and where they came from."""
+
+    #: Trajectories × columns, float32 or float64. It may share memory with the user's matrix.
+    values: np.ndarray
+    #: The position of each trajectory in the AnnData, ascending.
+    rows: np.ndarray
+    #: None for a plain matrix.
+    axis: TimeAxis | None
+
+    def __post_init__(self) -> None:
+        values = self.values.view()
+        values.flags.writeable = False
+        object.__setattr__(self, "values", values)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, which: np.ndarray) -> Self:
+        """Keep the trajectories that a mask or ascending positions pick."""
+        return replace(self, values=self.values[which], rows=self.rows[which])
+
+
+def varies(values: np.ndarray) -> np.ndarray:
+    """Tell which rows differ from a constant by more than rounding."""
+    low, high = values.min(axis=1), values.max(axis=1)
+    return high - low > 4 * np.finfo(values.dtype).eps * np.maximum(high, -low)
+
+
+def z_scores(values: np.ndarray) -> np.ndarray:
+    """Give each row mean 0 and standard deviation 1 (divisor n). Every row must vary."""
+    centred = values - values.mean(axis=1, keepdims=True, dtype=np.float64)
+    centred /= np.abs(centred).max(axis=1, keepdims=True)  # keeps the squares in range
+    centred /= np.sqrt(np.square(centred).mean(axis=1, keepdims=True))
+    return centred.astype(values.dtype, copy=False)

@@ -1,0 +1,148 @@
+"""The ``tempoclust`` command: cluster an h5ad file, and write the results and their figures."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import tempoclust as tc
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+_MOST_PANELS = 36
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tempoclust",
+        description="Cluster a time course by PAM under each metric, and combine the partitions. "
+        "Writes clustered.h5ad, clusters.csv and figures.",
+    )
+    add = parser.add_argument
+    add("input", nargs="?", type=Path, help="h5ad with genes in rows (default: built-in data)")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="folder for the results")
+    add("-k", "--n-clusters", type=int, default=3, metavar="K", help="per metric (default: 3)")
+    add(
+        "--metric",
+        action="append",
+        help="slope, frechet, dtw, euclidean, manhattan, correlation or spearman; repeat it for "
+        "several (default: slope and frechet)",
+    )
+    add("--sample", help="cluster one sample, by name (default: their mean)")
+    add("--condition", help="cluster one condition (default: all, side by side)")
+    add("--layer", help="read this layer instead of X")
+    add("--standardize", action="store_true", help="z-score each trajectory first")
+    add("--log-time", action="store_true", help="plot time on a logarithmic axis")
+    add("--format", choices=("png", "pdf", "svg"), default="png", help="of figures (default: png)")
+    add("--seed", type=int, default=0, help="for the sampling of large inputs (default: 0)")
+    add("--n-jobs", type=int, metavar="N", help="threads (default: all cores)")
+    add("--max-memory", metavar="SIZE", help="largest matrix for exact PAM (default: 4GB)")
+    add("--version", action="version", version=f"tempoclust {tc.__version__}")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    args = _parser().parse_args(argv)
+    logging.basicConfig(format="%(message)s")
+    try:
+        _run(args)
+    except (ValueError, TypeError, OSError) as error:
+        print("tempoclust: error:", " ".join(str(error).split()), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("tempoclust: interrupted", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _run(args: argparse.Namespace) -> None:
+    from ._export import write_csv
+
+    if args.max_memory is not None:
+        tc.settings.max_memory = args.max_memory
+    h5ad = args.output / "clustered.h5ad"
+    if args.output.exists() and not args.output.is_dir():
+        raise ValueError(f"{args.output} is a file. Give -o a folder.")
+    adata = _load(args.input)
+    if args.input is not None and h5ad.exists() and h5ad.samefile(args.input):
+        raise ValueError(f"The result would overwrite the input, {h5ad}. Give -o another folder.")
+    keys = _cluster(adata, args)
+
+    args.output.mkdir(parents=True, exist_ok=True)
+    # A failed write destroys its target, so nothing takes its place until everything is written.
+    with TemporaryDirectory(dir=args.output, prefix=".tempoclust-") as folder:
+        staging = Path(folder)
+        for name, figure in _figures(adata, keys, args.log_time):
+            figure.savefig(staging / f"{name}.{args.format}", dpi=200)
+        write_csv(adata.obs[keys], staging / "clusters.csv")
+        adata.write_h5ad(staging / h5ad.name)
+        for path in sorted(staging.iterdir()):
+            print("wrote", path.replace(args.output / path.name))
+
+
+def _load(path: Path | None) -> "AnnData":
+    import anndata
+
+    if path is None:
+        return tc.datasets.toy()
+    if not path.is_file():
+        raise ValueError(f"There is no file {path}. Check the path.")
+    try:
+        return anndata.read_h5ad(path)
+    except Exception as error:  # h5py and anndata raise many kinds for a file that is not theirs
+        raise ValueError(
+            f"{path} cannot be read as h5ad ({error}). Save it with AnnData.write_h5ad."
+        ) from error
+
+
+def _cluster(adata: "AnnData", args: argparse.Namespace) -> list[str]:
+    """Run the tools, and return the keys of their partitions."""
+    keys = []
+    for metric in dict.fromkeys(args.metric or ("slope", "frechet")):
+        keys.append(f"pam_{metric}")
+        tc.tl.pam(
+            adata,
+            args.n_clusters,
+            metric=metric,
+            sample=args.sample,
+            condition=args.condition,
+            layer=args.layer,
+            standardize=args.standardize,
+            random_state=args.seed,
+            n_jobs=args.n_jobs,
+            key_added=keys[-1],
+        )
+    if len(keys) > 1:
+        tc.tl.combine(adata, keys)
+        keys.append("combined")
+    for key in keys:
+        labels = adata.obs[key]
+        print(f"{key}: {labels.count():,} of {len(labels):,} rows in {labels.nunique()} clusters")
+    return keys
+
+
+def _figures(adata: "AnnData", keys: list[str], log_time: bool) -> Iterator[tuple[str, Any]]:
+    import matplotlib.pyplot as plt
+
+    plt.switch_backend("agg")  # no window, and no need of a display
+    for key in keys:
+        tc.pl.trajectories(adata, key, log_time=log_time, show=False)
+        yield key, plt.gcf()
+        plt.close()
+        if 1 < adata.obs[key].nunique() <= _MOST_PANELS:
+            # These metrics are blind to level, which would hide the shapes that they found.
+            relative = key in ("pam_slope", "pam_correlation", "pam_spearman")
+            tc.pl.trajectories(
+                adata, key, panels=True, relative=relative, log_time=log_time, show=False
+            )
+            yield f"{key}_panels", plt.gcf()
+            plt.close()
+    if len(keys) > 1:
+        tc.pl.crosstab(adata, keys[:2], show=False)
+        yield "crosstab", plt.gcf()
+        plt.close()

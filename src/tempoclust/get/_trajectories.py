@@ -1,0 +1,46 @@
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from numpy.typing import ArrayLike
+
+from .._data.read import read, require_anndata
+from .._data.selection import Selection, masked_rows
+from .._docs import shared
+
+
+@shared
+def trajectories(
+    adata: AnnData,
+    *,
+    sample: str | int | None = None,
+    condition: str | None = None,
+    layer: str | None = None,
+    use_rep: str | None = None,
+    standardize: bool | None = None,
+    mask_obs: str | ArrayLike | None = None,
+) -> pd.DataFrame:
+    """Return the trajectories as the tools see them: averaged, in time order, with gaps filled.
+
+    Parameters
+    ----------
+    $adata
+    $selection
+    $mask_obs
+
+    Returns
+    -------
+    Trajectories × numeric times. Several conditions give the columns two levels, condition and
+    time. A trajectory that tools leave out is all NaN.
+    """
+    require_anndata(adata)
+    rows = masked_rows(adata, mask_obs)
+    course, _ = read(adata, Selection(sample, condition, layer, use_rep, standardize), rows)
+    values = np.full((len(rows), course.values.shape[1]), np.nan, course.values.dtype)
+    values[np.searchsorted(rows, course.rows)] = course.values
+    axis, columns = course.axis, None
+    if axis is not None and len(axis.conditions) > 1:
+        conditions = np.repeat(axis.conditions, np.diff(axis.bounds))
+        columns = pd.MultiIndex.from_arrays([conditions, axis.times], names=["condition", "time"])
+    elif axis is not None:
+        columns = pd.Index(axis.times, name="time")
+    return pd.DataFrame(values, index=adata.obs_names[rows], columns=columns, copy=False)

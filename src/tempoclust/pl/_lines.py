@@ -1,0 +1,71 @@
+"""Drawing groups of trajectories into one panel."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib import patheffects
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgb
+from matplotlib.lines import Line2D
+
+_OUTLINE = [patheffects.Stroke(linewidth=3.6, foreground="white"), patheffects.Normal()]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """One cluster in one condition."""
+
+    times: np.ndarray
+    #: All its members, from which the centre is taken.
+    values: np.ndarray
+    #: The positions of those members that may be drawn.
+    lines: np.ndarray
+    color: Any
+    dashes: Any
+
+
+def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool) -> list[Line2D]:
+    """Draw members and centres, and return the centres.
+
+    Past `max_lines` in all, a fixed sample of the members is drawn, over a band that covers the
+    middle 80% of them all.
+    """
+    rng, share = np.random.default_rng(0), -(-max_lines // len(bundles))
+    fits = sum(len(bundle.lines) for bundle in bundles) <= max_lines
+    # Many centres in one panel are the lines to look at, and bands would bury them.
+    few = len(bundles) <= 12
+    lines, colors, centres = [], [], []
+    for bundle in bundles:
+        chosen = bundle.lines
+        if not fits and len(chosen) > share:
+            chosen = rng.choice(chosen, share, replace=False)
+            if few:
+                low, high = np.quantile(bundle.values, [0.1, 0.9], axis=0)
+                ax.fill_between(bundle.times, low, high, color=bundle.color, alpha=0.22, lw=0)
+        lines += list(np.stack(np.broadcast_arrays(bundle.times, bundle.values[chosen]), axis=-1))
+        colors += [to_rgb(bundle.color)] * len(chosen)
+        centres += ax.plot(
+            bundle.times,
+            bundle.values.mean(axis=0, dtype=np.float64),
+            # Alone among members of its own colour, a centre needs to be darker.
+            color=np.multiply(to_rgb(bundle.color), 0.55) if len(bundles) == 1 else bundle.color,
+            linestyle=bundle.dashes,
+            linewidth=2 if few else 1,
+            path_effects=_OUTLINE if few else [],
+            zorder=3,
+        )
+    # Shuffled, so that no cluster hides the others.
+    order = rng.permutation(len(lines))
+    members = LineCollection(
+        [lines[i] for i in order],
+        colors=[colors[i] for i in order],
+        linewidths=0.8 if bold else 0.5,
+        alpha=float(np.clip((7 if bold else 3) / np.sqrt(max(len(lines), 1)), 0.06, 0.7)),
+        rasterized=len(lines) > 300,
+        zorder=2,
+    )
+    ax.add_collection(members)
+    ax.autoscale_view()
+    return centres

@@ -1,0 +1,5 @@
+"""Preprocessing."""
+
+from ._setup import setup
+
+__all__ = ["setup"]

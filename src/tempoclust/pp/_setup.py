@@ -1,0 +1,61 @@
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from anndata import AnnData
+
+from .._data.design import design_of
+from .._data.write import Target, design_entries
+
+PerColumn = str | Sequence[Any] | Mapping[str, Any] | None
+
+
+def setup(
+    adata: AnnData,
+    *,
+    layout: Literal["by_time", "by_sample"] | None = None,
+    time: PerColumn = None,
+    layers: Sequence[str] | None = None,
+    condition: PerColumn = None,
+    replicate: PerColumn = None,
+    unit: str | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Record which column or layer is which time, sample and condition.
+
+    This is optional where the object speaks for itself: by a ``var["time"]``, or by column or layer
+    names such as ``0h, 30min, 2d``. A later call changes only what it states.
+
+    Parameters
+    ----------
+    adata
+        Trajectories (genes, peaks, proteins) in rows.
+    layout
+        ``"by_time"``: columns are time points, and layers, if declared, are samples.
+        ``"by_sample"``: columns are samples, and layers are time points. By default, whichever
+        alone fits.
+    time
+        A `var` column, a sequence, or a mapping from column or layer name to time. Times are
+        numbers, or text such as ``"2h"``. In by_time they may repeat.
+    layers
+        The layers that belong to the time course. In by_time they are averaged in place of `X`.
+    condition, replicate
+        The condition or replicate of each column: a `var` column, a sequence or a mapping.
+    unit
+        The unit of the times, for plots.
+    copy
+        Whether to return a changed copy instead of changing `adata`.
+
+    Returns
+    -------
+    The copy, if one was asked for. Sets:
+
+    ``uns["tempoclust"]``
+        The layout, the unit, the layers and, in by_sample, their times.
+    ``var["time"]``, ``var["replicate"]``, ``var["condition"]``
+        Where they apply. A column of that name with other content moves to ``"{name}_original"``.
+    """
+    target = Target(adata, copy)
+    design = design_of(
+        adata, layout=layout, time=time, layers=layers, condition=condition, replicate=replicate
+    )
+    return target.store(**design_entries(adata, design, unit))
