@@ -9,6 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count, takewhile
 
 import numpy as np
 
@@ -133,12 +134,14 @@ def _without_repeat_suffixes(names: list[str]) -> list[str]:
     repeats = {
         f"{base}{mark}{i}": base
         for (base, mark), found in suffixes.items()
-        if base in present and found == set(range(1, len(found) + 1))
-        for i in found
+        if base in present
+        for i in takewhile(found.__contains__, count(1))  # 0, 0.1, 0.5: only 0.1 can be a repeat
     }
-    # Only after a whole number can a suffix be a fraction. One such case proves nothing.
+    # Only after a whole number can a suffix be a fraction. One such case proves nothing, nor
+    # do runs that all end at .9.
     doubtful = {name: base for name, base in repeats.items() if _ends_in_fraction(name)}
-    if len(set(doubtful.values())) == 1 and len(doubtful) == len(repeats):
+    tenths = set(Counter(doubtful.values()).values()) == {9}
+    if (len(set(doubtful.values())) == 1 or tenths) and len(doubtful) == len(repeats):
         name = min(doubtful)
         if not _WITH_UNIT.search(name) and not REPLICATE.search(name):
             raise AmbiguousTimesError(

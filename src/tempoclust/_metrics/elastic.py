@@ -16,22 +16,49 @@ from .lanes import largest, load, maximum, minimum, multiply_add, splat, sqrt, s
 from .packs import aligned, pack, put
 from .space import Space, safe_to_square
 
-_FRECHET, _ABSOLUTE, _SQUARED, _SQUARED_SYMMETRIC1 = range(4)
+#: A rule is 0 for Fréchet. For DTW it is a cost, plus `_TWICE` if a diagonal step counts twice.
+_FRECHET, _ABSOLUTE, _SQUARED, _TWICE = 0, 1, 2, 4
 
 
 @inlined
-def _cell(rule: int, gap: Any, extra: Any, up: Any, diagonal: Any, left: Any) -> Any:
-    """Return a cell's cost, from the `gap` between its values.
+def _plus_cost(rule: int, gap: Any, so_far: Any) -> Any:
+    return so_far + abs(gap) if rule & _ABSOLUTE else multiply_add(gap, gap, so_far)
 
-    `extra` is the squared gap in time for Fréchet. For DTW it is how many more times than once a
-    diagonal step counts. `left` enters last, since it is the value that the CPU waits for.
-    """
+
+@inlined
+def _cell(rule: int, gap: Any, lag: Any, up: Any, diagonal: Any, left: Any) -> Any:
+    """Return a cell's cost, from the `gap` between its values and the squared `lag` in time."""
+    if rule & _TWICE:
+        diagonal = _plus_cost(rule, gap, diagonal)
+    best = minimum(minimum(up, diagonal), left)  # `left` last: the CPU waits for that one
     if rule == _FRECHET:
-        return maximum(multiply_add(gap, gap, extra), minimum(minimum(up, diagonal), left))
-    if rule == _SQUARED_SYMMETRIC1:
-        return multiply_add(gap, gap, minimum(minimum(up, diagonal), left))
-    cost = abs(gap) if rule == _ABSOLUTE else gap * gap
-    return minimum(minimum(up, multiply_add(cost, extra, diagonal)), left) + cost
+        return maximum(multiply_add(gap, gap, lag), best)
+    return _plus_cost(rule, gap, best)
+
+
+@inlined
+def _along_row(
+    rule: int,
+    value: Any,
+    packs: np.ndarray,
+    at: int,
+    low: int,
+    high: int,
+    lags: np.ndarray,
+    a: Any,
+    row: np.ndarray,
+    left: Any,
+) -> Any:
+    """Fill columns `low` to `high` of row `a` of the table, all but storing the last cell."""
+    lanes = width(row)
+    for b in range(low, high):
+        # Reading the diagonal again beats carrying it: AVX2 has too few registers for that.
+        diagonal, up = load(row, b * lanes), load(row, (b + 1) * lanes)
+        lag = splat(row, lags[a, np.uintp(b)])
+        cell = _cell(rule, value - load(packs, at + b * lanes), lag, up, diagonal, left)
+        store(row, b * lanes, left)
+        left = cell
+    return left
 
 
 @inlined
@@ -45,39 +72,46 @@ def _sweep(
     stop: int,
     lags: np.ndarray,
     reach: float,
-    extra: float,
     row: np.ndarray,
     table: np.ndarray | None,
 ) -> Any:
     """Couple columns `start` to `stop` of ``x[i]`` with a pack, and return the last cell.
 
-    Only cells whose lag is at most `reach` are visited. One `row` of the table is kept at a time;
-    `table`, if given, receives all of the first lane's.
+    Only cells whose lag is at most `reach` are visited. One `row` of the table is kept at a time,
+    with column b at place b + 1. `table`, if given, receives all of the first lane's.
     """
     lanes, infinity = width(x), splat(x, np.inf)
-    for b in range(start, stop):
+    for b in range(start, stop + 1):
         store(row, b * lanes, infinity)
     low = high = start
     left = splat(x, 0)  # enters the first cell from the side, so that it counts once
     for a in range(start, stop):
         u = np.uintp(a)  # unsigned indices spare numba's check for negative ones
-        diagonal = infinity
         if a > start:
             left = infinity
         while lags[u, np.uintp(low)] > reach:
-            diagonal = load(row, low * lanes)
             low += 1
         while high < stop and lags[u, np.uintp(high)] <= reach:
             high += 1
         value = splat(x, x[i, u])
-        for b in range(low, high):
-            up = load(row, b * lanes)
-            term = splat(x, lags[u, np.uintp(b)] if rule == _FRECHET else extra)
-            left = _cell(rule, value - load(packs, at + b * lanes), term, up, diagonal, left)
-            store(row, b * lanes, left)
-            diagonal = up
-            if table is not None:
-                table[a, b] = row[b * lanes]
+        # A constant rule gives each a loop of its own. LLVM would leave the test inside it.
+        cells = value, packs, at, low, high, lags, u, row, left
+        if rule == _FRECHET:
+            left = _along_row(_FRECHET, *cells)
+        elif rule == _ABSOLUTE:
+            left = _along_row(_ABSOLUTE, *cells)
+        elif rule == _SQUARED:
+            left = _along_row(_SQUARED, *cells)
+        elif rule == _ABSOLUTE | _TWICE:
+            left = _along_row(_ABSOLUTE | _TWICE, *cells)
+        else:
+            left = _along_row(_SQUARED | _TWICE, *cells)
+        store(row, high * lanes, left)
+        if a == start:
+            store(row, start * lanes, infinity)
+        if table is not None:
+            for b in range(low, high):
+                table[a, b] = row[(b + 1) * lanes]
     return left
 
 
@@ -105,9 +139,8 @@ def _fill(
     bounds: np.ndarray,
     lags: np.ndarray,
     window: float,
-    extra: float,
 ) -> None:
-    packs, row = pack(y), aligned(y, y.shape[1])
+    packs, row = pack(y), aligned(y, y.shape[1] + 1)
     for i in range(len(x)):
         for first in range(0, len(y), width(y)):
             at = first * y.shape[1]
@@ -115,10 +148,10 @@ def _fill(
             total = splat(x, 0)
             for c in range(len(bounds) - 1):
                 cost = _sweep(
-                    rule, x, i, packs, at, bounds[c], bounds[c + 1], lags, reach, extra, row, None
+                    rule, x, i, packs, at, bounds[c], bounds[c + 1], lags, reach, row, None
                 )
                 total = maximum(total, cost) if rule == _FRECHET else total + cost
-            distance = total if rule == _ABSOLUTE else sqrt(total)
+            distance = total if rule & _ABSOLUTE else sqrt(total)
             put(out, top + i, left + first, len(y) - first, distance, row)
 
 
@@ -130,11 +163,10 @@ def _fill_table(
     bounds: np.ndarray,
     lags: np.ndarray,
     window: float,
-    extra: float,
 ) -> None:
-    packs, row = pack(pair[1:]), aligned(pair, pair.shape[1])
+    packs, row = pack(pair[1:]), aligned(pair, pair.shape[1] + 1)
     for c in range(len(bounds) - 1):
-        _sweep(rule, pair, 0, packs, 0, bounds[c], bounds[c + 1], lags, window, extra, row, table)
+        _sweep(rule, pair, 0, packs, 0, bounds[c], bounds[c + 1], lags, window, row, table)
 
 
 def frechet(values: np.ndarray, axis: TimeAxis, *, time_scale: float | None = None) -> Space:
@@ -149,7 +181,7 @@ def frechet(values: np.ndarray, axis: TimeAxis, *, time_scale: float | None = No
         lags[segment] *= 1 / axis.mean_step(segment) if time_scale is None else time_scale
     with np.errstate(over="ignore"):  # an infinite lag is right for values that are tiny beside it
         lags = ((lags / scale) ** 2).astype(points.dtype)
-    return Space(points, _fill, (_FRECHET, axis.bounds, lags, np.inf, 0.0), lags.size, scale)
+    return Space(points, _fill, (_FRECHET, axis.bounds, lags, np.inf), lags.size, scale)
 
 
 def dtw(
@@ -171,25 +203,24 @@ def dtw(
             f"not {window!r}."
         )
     points, scale = safe_to_square(values)
-    twice = step == "symmetric2"
-    rule = _ABSOLUTE if cost == "absolute" else _SQUARED if twice else _SQUARED_SYMMETRIC1
+    rule = (_ABSOLUTE if cost == "absolute" else _SQUARED) | (_TWICE if step == "symmetric2" else 0)
     positions = np.arange(points.shape[1], dtype=points.dtype)
     lags = np.abs(positions[:, None] - positions)
     reach = np.inf if window is None else float(window)
-    return Space(points, _fill, (rule, axis.bounds, lags, reach, float(twice)), lags.size, scale)
+    return Space(points, _fill, (rule, axis.bounds, lags, reach), lags.size, scale)
 
 
 def coupling(space: Space) -> np.ndarray:
     """Return a best coupling of the first two points of an elastic space, as pairs of columns."""
     x, y = space.points[:2]
-    rule, *_, extra = space.args
+    rule = space.args[0]
     table = np.full((len(x), len(x)), np.inf)
     _fill_table(space.points[:2], table, *space.args)
     costs = np.pad(table, (1, 0), constant_values=np.inf)  # costs[a + 1, b + 1] is table[a, b]
     path = [(len(x) - 1, len(x) - 1)]
     while path[-1] != (0, 0):
         a, b = path[-1]
-        surcharge = extra * abs(x[a] - y[b]) ** (1 if rule == _ABSOLUTE else 2)
+        surcharge = abs(x[a] - y[b]) ** (1 if rule & _ABSOLUTE else 2) if rule & _TWICE else 0
         # Cells that pair two conditions are infinite, so the walk crosses a border diagonally.
         move = np.argmin([costs[a, b] + surcharge, costs[a, b + 1], costs[a + 1, b]])
         path.append((a - int(move != 2), b - int(move != 1)))

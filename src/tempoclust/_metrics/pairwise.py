@@ -25,17 +25,20 @@ def matrix(space: Space, workers: Workers, out: np.ndarray | None = None) -> np.
     """Return all distances, in the top left corner of `out` if that is given."""
     n, points = len(space), space.points
     result = np.empty((n, n), points.dtype) if out is None else out
-    # Tiles on the diagonal are computed whole, so costly metrics take smaller ones.
-    side = 64 * min(max(math.isqrt(2**24 // space.work) // 64, 1), 8)
-    blocks = spans(n, side)
+    blocks = spans(n, 64 * min(max(math.isqrt(2**24 // space.work) // 64, 1), 8))
+    tiles = [(a, b) for i, a in enumerate(blocks) for b in blocks[i + 1 :]]
+    # The blocks on the diagonal go in strips, so that little below it is computed.
+    for block in blocks:
+        tops = range(block.start, block.stop, 64)
+        tiles += [(slice(top, min(top + 64, n)), slice(top, block.stop)) for top in tops]
 
     def fill(tile: tuple[slice, slice]) -> None:
         rows, columns = tile
         space.fill(points[rows], points[columns], result, rows.start, columns.start)
-        if rows != columns:
-            result[columns, rows] = result[rows, columns].T
+        below = slice(max(columns.start, rows.stop), columns.stop)
+        result[below, rows] = result[rows, below].T
 
-    workers.map(fill, [(a, b) for i, a in enumerate(blocks) for b in blocks[i:]], "distances")
+    workers.map(fill, tiles, "distances")
     return result
 
 

@@ -67,7 +67,7 @@ def crosstab(
     )
     ax.set_ylim(shape[0] - 0.5, -0.5)
     if legible:
-        for row, column in zip(*counts.nonzero(), strict=True):
+        for row, column in np.argwhere(counts).tolist():
             count = counts[row, column]
             color = "white" if count > 0.6 * counts.max() else "black"
             size = "small" if counts.max() < 10_000 else "xx-small"

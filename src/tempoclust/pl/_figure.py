@@ -37,10 +37,12 @@ def draw_time_axis(ax: Axes, axis: TimeAxis, log_time: bool) -> None:
     """Set up a true time axis, with a tick at each time that was sampled."""
     times = np.unique(axis.times)
     if log_time:
-        ax.set_xscale("symlog", linthresh=np.abs(times[times != 0]).min(), linscale=0.4)
+        # Ticks stand at powers of ten, so the linear part must end at one to keep them off 0.
+        linear = 10 ** np.floor(np.log10(np.abs(times[times != 0]).min()) + 0.5)
+        ax.set_xscale("symlog", linthresh=linear, linscale=0.5)
     shown = ax.xaxis.get_transform().transform(times)
     longest = max(len(f"{time:g}") for time in times)
-    if np.diff(shown).min() > np.ptp(shown) * 0.033 * (longest + 0.4):
+    if np.diff(shown).min() > np.ptp(shown) * 0.036 * (longest + 0.6):
         ax.xaxis.set_major_locator(FixedLocator(list(times)))
     if log_time or isinstance(ax.xaxis.get_major_locator(), FixedLocator):
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))

@@ -29,28 +29,27 @@ class Bundle:
 def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool) -> list[Line2D]:
     """Draw members and centres, and return the centres.
 
-    Past `max_lines` in all, a fixed sample of the members is drawn, over a band that covers the
-    middle 80% of them all.
+    Past `max_lines` in all, a fixed sample of the members is drawn. A bundle that has the panel to
+    itself then gets dotted lines around the middle 80% of them all.
     """
     rng, share = np.random.default_rng(0), -(-max_lines // len(bundles))
     fits = sum(len(bundle.lines) for bundle in bundles) <= max_lines
-    # Many centres in one panel are the lines to look at, and bands would bury them.
     few = len(bundles) <= 12
     lines, colors, centres = [], [], []
     for bundle in bundles:
-        chosen = bundle.lines
+        # Alone among members of its own colour, a line needs to be darker.
+        chosen, dark = bundle.lines, np.multiply(to_rgb(bundle.color), 0.55)
         if not fits and len(chosen) > share:
             chosen = rng.choice(chosen, share, replace=False)
-            if few:
-                low, high = np.quantile(bundle.values, [0.1, 0.9], axis=0)
-                ax.fill_between(bundle.times, low, high, color=bundle.color, alpha=0.22, lw=0)
+            if len(bundles) == 1:
+                limits = np.quantile(bundle.values, [0.1, 0.9], axis=0)
+                ax.plot(bundle.times, limits.T, ":", color=dark, lw=1, zorder=3)
         lines += list(np.stack(np.broadcast_arrays(bundle.times, bundle.values[chosen]), axis=-1))
         colors += [to_rgb(bundle.color)] * len(chosen)
         centres += ax.plot(
             bundle.times,
             bundle.values.mean(axis=0, dtype=np.float64),
-            # Alone among members of its own colour, a centre needs to be darker.
-            color=np.multiply(to_rgb(bundle.color), 0.55) if len(bundles) == 1 else bundle.color,
+            color=dark if len(bundles) == 1 else bundle.color,
             linestyle=bundle.dashes,
             linewidth=2 if few else 1,
             path_effects=_OUTLINE if few else [],
@@ -58,11 +57,13 @@ def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool) -> list[Li
         )
     # Shuffled, so that no cluster hides the others.
     order = rng.permutation(len(lines))
+    # Where colours mix, members recede so that the centres stay legible.
+    ink = 4 if bold else 3 if len(bundles) == 1 else 2
     members = LineCollection(
         [lines[i] for i in order],
         colors=[colors[i] for i in order],
         linewidths=0.8 if bold else 0.5,
-        alpha=float(np.clip((7 if bold else 3) / np.sqrt(max(len(lines), 1)), 0.06, 0.7)),
+        alpha=float(np.clip(ink / np.sqrt(max(len(lines), 1)), 0.06, 0.7)),
         rasterized=len(lines) > 300,
         zorder=2,
     )

@@ -91,8 +91,8 @@ def trajectories(
     log_time
         Whether to spread early times out, on an axis that is logarithmic away from 0.
     max_lines
-        The most members to draw in a panel. Beyond it they are a sample, over a band from the 10th
-        to the 90th percentile. The band, the mean and the count are always of all members.
+        The most members to draw in a panel. Beyond it they are a sample, and a single cluster gets
+        dotted lines at the 10th and 90th percentile. Those, the mean and the count are of all.
     ncols
         The number of panels in a row.
     ylabel

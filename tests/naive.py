@@ -1,0 +1,56 @@
+"""The methods written straight from their definitions, as slowly as need be."""
+
+import itertools
+
+import numpy as np
+
+
+def matrix(values, distance):
+    return np.array([[distance(x, y) for y in values] for x in values])
+
+
+def slope(x, y, times, weighted=False):
+    steps = np.diff(times)
+    weights = steps / steps.mean() if weighted else 1
+    return np.sqrt((weights * (np.diff(x) / steps - np.diff(y) / steps) ** 2).sum())
+
+
+def frechet(x, y, times, time_scale=None):
+    scale = 1 / np.diff(times).mean() if time_scale is None else time_scale
+    best = {}
+    for a, b in itertools.product(range(len(x)), repeat=2):
+        before = [best[cell] for cell in [(a - 1, b), (a, b - 1), (a - 1, b - 1)] if cell in best]
+        link = np.hypot(scale * (times[a] - times[b]), x[a] - y[b])
+        best[a, b] = max(link, min(before, default=0))
+    return best[a, b]
+
+
+def dtw(x, y, times=None, step="symmetric2", cost="absolute", window=None):
+    power, best = 1 if cost == "absolute" else 2, {}
+    moves = [(1, 0, 1), (0, 1, 1), (1, 1, 2 if step == "symmetric2" else 1)]
+    for a, b in itertools.product(range(len(x)), repeat=2):
+        if window is None or abs(a - b) <= window:
+            here = abs(x[a] - y[b]) ** power
+            ways = [best[a - i, b - j] + n * here for i, j, n in moves if (a - i, b - j) in best]
+            best[a, b] = min(ways, default=here)
+    return best[len(x) - 1, len(x) - 1] ** (1 / power)
+
+
+def pam(distances, k, weights):
+    """BUILD takes the last of tied rows and SWAP the first, as R does."""
+
+    def cost(medoids):
+        return round(float(weights @ distances[:, medoids].min(axis=1)), 9)
+
+    rows, medoids = range(len(distances)), []
+    for _ in range(k):
+        others = [row for row in reversed(rows) if row not in medoids]
+        medoids = sorted([*medoids, min(others, key=lambda row: cost([*medoids, row]))])
+    while True:
+        swaps = [
+            sorted({*medoids, row} - {old}) for row in rows if row not in medoids for old in medoids
+        ]
+        best = min(swaps, key=cost, default=medoids)
+        if cost(best) >= cost(medoids):
+            return medoids
+        medoids = best

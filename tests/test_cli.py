@@ -1,0 +1,59 @@
+import anndata as ad
+import pandas as pd
+import pytest
+from helpers import by_time, same_partition, walks
+
+import tempoclust as tc
+from tempoclust.cli import main
+
+
+def test_runs_on_built_in_data(tmp_path):
+    assert main(["-o", str(tmp_path)]) == 0
+    adata, table = ad.read_h5ad(tmp_path / "clustered.h5ad"), pd.read_csv(tmp_path / "clusters.csv")
+    assert same_partition(table["pam_slope"], adata.obs["true_shape"])
+    assert list(table["combined"].astype(str)) == list(adata.obs["combined"])
+    for name in ("pam_slope", "pam_frechet_panels", "combined", "crosstab"):
+        assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_options_and_names_that_look_like_formulas(tmp_path):
+    adata = by_time(walks(5, 4))
+    adata.obs_names = ["=1+1", "@x", "-2", "a,b", "Ünï"]
+    adata.write_h5ad(tmp_path / "in.h5ad")
+    options = ["-k", "2", "--metric", "dtw", "--format", "pdf"]
+    assert main([str(tmp_path / "in.h5ad"), "-o", str(tmp_path / "out"), *options]) == 0
+    table = pd.read_csv(tmp_path / "out" / "clusters.csv", index_col=0)
+    assert list(table.index) == ["'=1+1", "'@x", "'-2", "a,b", "Ünï"]
+    assert same_partition(table["pam_dtw"], tc.tl.pam(adata, 2, metric="dtw", copy=True).obs["pam"])
+    assert (tmp_path / "out" / "pam_dtw.pdf").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent.h5ad", "-o", "out"], "no file"),
+        (["text.h5ad", "-o", "out"], "cannot be read"),
+        (["clustered.h5ad", "-o", "."], "overwrite the input"),
+        (["clustered.h5ad", "-o", "out", "-k", "9"], "n_clusters=9"),
+        (["clustered.h5ad", "-o", "text.h5ad"], "is a file"),
+    ],
+)
+def test_bad_input_gets_one_line(arguments, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    by_time(walks(5, 4)).write_h5ad("clustered.h5ad")
+    (tmp_path / "text.h5ad").write_text("no h5ad")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert main(arguments) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_failed_write_keeps_earlier_results(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError("disk full")
+
+    (tmp_path / "clusters.csv").write_text("earlier")
+    monkeypatch.setattr(ad.AnnData, "write_h5ad", fail)
+    assert main(["-o", str(tmp_path), "--metric", "slope"]) == 1
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
