@@ -57,3 +57,20 @@ def test_a_failed_write_keeps_earlier_results(tmp_path, monkeypatch):
     monkeypatch.setattr(ad.AnnData, "write_h5ad", fail)
     assert main(["-o", str(tmp_path), "--metric", "slope"]) == 1
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-normalize"]])
+def test_a_table_of_counts_with_a_sample_sheet(flags, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    counts = (2 ** tc.datasets.toy().to_df()).round().set_axis([f"S{i}" for i in range(21)], axis=1)
+    counts.to_csv("counts.tsv", sep="\t")
+    tc.datasets.toy().var.set_axis(counts.columns).to_csv("samples.csv")
+    assert main(["counts.tsv", "-o", "out", "--metric", "slope"]) == 1
+    assert "--samples" in capsys.readouterr().err
+    assert (
+        main(["counts.tsv", "--samples", "samples.csv", "-o", "out", "--metric", "slope", *flags])
+        == 0
+    )
+    adata = ad.read_h5ad("out/clustered.h5ad")
+    assert ("normalised" in capsys.readouterr().out) == (adata.X.max() < 20) == (not flags)
+    assert flags or same_partition(adata.obs["pam_slope"], tc.datasets.toy().obs["true_shape"])

@@ -13,7 +13,7 @@ import tempoclust as tc
 
 PUBLIC = {
     f"{module}.{name}": getattr(getattr(tc, module), name)
-    for module in ("pp", "tl", "pl", "get", "datasets")
+    for module in ("pp", "tl", "pl", "get", "io", "datasets")
     for name in getattr(tc, module).__all__
 }
 DEFAULTS = {
@@ -30,7 +30,7 @@ def test_signature(name):
     for keyword in DEFAULTS.keys() & parameters.keys():
         assert parameters[keyword].kind is inspect.Parameter.KEYWORD_ONLY
         assert parameters[keyword].default == DEFAULTS[keyword]
-    required = {"tl": {"mask_obs", "key_added", "copy"}, "pl": {"ax", "show"}}
+    required = {"tl": {"key_added", "copy"}, "pl": {"ax", "show"}}
     assert required.get(name.split(".")[0], set()) <= parameters.keys()
     if name.startswith("tl.") and "sample" in parameters:
         assert {"condition", "layer", "use_rep", "standardize"} <= parameters.keys()
@@ -47,7 +47,7 @@ def test_docstring(name):
 def test_array_packages_know_nothing_of_anndata():
     root = Path(tc.__file__).parent
     forbidden = {"anndata", "scanpy", "_data", "tl", "pp", "pl", "get", "io"}
-    for package, also in [("_metrics", {"_cluster"}), ("_cluster", set())]:
+    for package, also in [("_metrics", {"_cluster"}), ("_cluster", set()), ("_stats", set())]:
         for path in (root / package).glob("*.py"):
             for node in ast.walk(ast.parse(path.read_text("utf-8"))):
                 if isinstance(node, ast.Import | ast.ImportFrom):

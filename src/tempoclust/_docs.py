@@ -26,6 +26,15 @@ use_rep
     An `obsm` key, or ``"X"``, to read as a plain matrix with no time axis.
 standardize
     Whether to z-score each trajectory first, over all its conditions together. Off by default.""",
+    "file": """sheet
+    The sheet of a workbook, by name or position. It is needed if several hold numbers.
+decimal
+    ``"."`` or ``","``. It is needed only if the numbers could be read either way, as 1,234 can.
+encoding
+    That of a text file. The default reads UTF-8 with or without a byte-order mark.""",
+    "cache_dir": """cache_dir
+    Where the file is kept after its one download. By default the folder that the environment
+    variable ``TEMPOCLUST_CACHE`` names, or else the user's cache.""",
     "mask_obs": """mask_obs
     The rows to analyse: a boolean array, or the name of such an `obs` column.""",
     "random_state": """random_state

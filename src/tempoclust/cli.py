@@ -1,9 +1,11 @@
-"""The ``tempoclust`` command: cluster an h5ad file, and write the results and their figures."""
+"""The ``tempoclust`` command: cluster a table or an h5ad file, and write results and figures."""
 
 import argparse
 import logging
+import re
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -23,7 +25,7 @@ def _parser() -> argparse.ArgumentParser:
         "Writes clustered.h5ad, clusters.csv and figures.",
     )
     add = parser.add_argument
-    add("input", nargs="?", type=Path, help="h5ad with genes in rows (default: built-in data)")
+    add("input", nargs="?", type=Path, help="table or h5ad, genes in rows (default: built-in data)")
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="folder for the results")
     add("-k", "--n-clusters", type=int, default=3, metavar="K", help="per metric (default: 3)")
     add(
@@ -32,6 +34,16 @@ def _parser() -> argparse.ArgumentParser:
         help="slope, frechet, dtw, euclidean, manhattan, correlation or spearman; repeat it for "
         "several (default: slope and frechet)",
     )
+    add("--samples", type=Path, metavar="FILE", help="sample sheet for a table")
+    add("--time", help="a table's times, one for each sample column: 0,0.5,2 or 0h,30min,2h")
+    add(
+        "--columns", help="a table's sample columns, with commas between (default: from the header)"
+    )
+    add("--sheet", help="sheet of an Excel workbook")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="of a table, if it is ambiguous")
+    add("--encoding", help="of a table (default: UTF-8)")
+    add("--no-normalize", action="store_true", help="leave linear values, such as counts, unlogged")
+    add("--no-size-factors", action="store_true", help="take logs only: for selected genes")
     add("--sample", help="cluster one sample, by name (default: their mean)")
     add("--condition", help="cluster one condition (default: all, side by side)")
     add("--layer", help="read this layer instead of X")
@@ -51,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     try:
         _run(args)
-    except (ValueError, TypeError, OSError) as error:
+    except (ValueError, TypeError, OSError, LookupError, ImportError) as error:
         print("tempoclust: error:", " ".join(str(error).split()), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
@@ -68,9 +80,13 @@ def _run(args: argparse.Namespace) -> None:
     h5ad = args.output / "clustered.h5ad"
     if args.output.exists() and not args.output.is_dir():
         raise ValueError(f"{args.output} is a file. Give -o a folder.")
-    adata = _load(args.input)
-    if args.input is not None and h5ad.exists() and h5ad.samefile(args.input):
-        raise ValueError(f"The result would overwrite the input, {h5ad}. Give -o another folder.")
+    adata = _load(args)
+    for given, result in product((args.input, args.samples), (h5ad, args.output / "clusters.csv")):
+        if given is not None and result.exists() and result.samefile(given):
+            raise ValueError(
+                f"The result would overwrite the input, {given}. Give -o another folder."
+            )
+    _normalize(adata, args)
     keys = _cluster(adata, args)
 
     args.output.mkdir(parents=True, exist_ok=True)
@@ -81,13 +97,28 @@ def _run(args: argparse.Namespace) -> None:
             figure.savefig(staging / f"{name}.{args.format}", dpi=200)
         write_csv(adata.obs[keys], staging / "clusters.csv")
         adata.write_h5ad(staging / h5ad.name)
-        for path in sorted(staging.iterdir()):
-            print("wrote", path.replace(args.output / path.name))
+        written = [path.replace(args.output / path.name) for path in sorted(staging.iterdir())]
+    for path in written:
+        print("wrote", path)
 
 
-def _load(path: Path | None) -> "AnnData":
+def _load(args: argparse.Namespace) -> "AnnData":
     import anndata
 
+    path = args.input
+    names = ("samples", "time", "columns", "sheet", "decimal", "encoding")
+    options = {name: value for name in names if (value := getattr(args, name)) is not None}
+    if path is not None and path.suffix.lower() != ".h5ad":
+        for name in {"time", "columns"} & options.keys():
+            if "," in options[name]:  # without a comma, --time names a column of the sample sheet
+                options[name] = [part.strip() for part in options[name].split(",")]
+        try:
+            return tc.read_table(path, **options)
+        except ValueError as error:
+            text = re.sub(r" or time=\{.*?\},", "", str(error)).replace("[...]", "A,B,C")
+            raise ValueError(re.sub(rf"\b({'|'.join(names)})=", r"--\1=", text)) from None
+    if options:
+        raise ValueError(f"--{next(iter(options))} is for tables. Leave it out.")
     if path is None:
         return tc.datasets.toy()
     if not path.is_file():
@@ -98,6 +129,32 @@ def _load(path: Path | None) -> "AnnData":
         raise ValueError(
             f"{path} cannot be read as h5ad ({error}). Save it with AnnData.write_h5ad."
         ) from error
+
+
+def _normalize(adata: "AnnData", args: argparse.Namespace) -> None:
+    from ._data.values import Replacement
+    from ._stats.scaling import sign_of_logs
+
+    found = Replacement.of(adata, "normalize", args.layer, copy=False)
+    axis = found.plan.axis
+    print(
+        f"read {adata.n_obs:,} rows at the times",
+        *(f"{time:g}" for time in sorted(set(axis.times))),
+        *filter(None, [axis.unit]),
+        *(["in the conditions", *axis.conditions] if axis.conditions else []),
+    )
+    if args.no_normalize:
+        return
+    if sign := "that is on record" if found.is_done else sign_of_logs(found.values):
+        print(f"took the values as logged already: {sign}")
+        return
+    tc.pp.normalize(adata, layer=args.layer, size_factors=False if args.no_size_factors else None)
+    done = adata.uns["normalize"]
+    factors = done["size_factors"]["size_factor"]
+    print(
+        f"normalised linear values: log2(value / size factor + {done['pseudocount']:g}), with size "
+        f"factors from {factors.min():.3g} to {factors.max():.3g}"
+    )
 
 
 def _cluster(adata: "AnnData", args: argparse.Namespace) -> list[str]:

@@ -30,6 +30,7 @@ def test_kinds_of_matrix(wrap, dtype):
 def test_backed_and_its_views(wrap, tmp_path):
     backed = reloaded(by_time(wrap(walks(9, 4))), tmp_path, backed="r")
     np.testing.assert_array_equal(read(backed), walks(9, 4))
+    backed.to_memory()
     np.testing.assert_array_equal(read(backed[2:5]), walks(9, 4)[2:5])
     backed.file.close()
 

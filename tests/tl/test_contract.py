@@ -38,6 +38,8 @@ TOOLS = [
 ]
 NAMES, HOURS = ["0h", "30min", "2h", "12h", "2d"], [0, 0.5, 2, 12, 48]
 N = 60
+#: These read a result, and write to another AnnData. See test_cells.py.
+ON_CELLS = {"annotate_genes", "score_cells"}
 
 
 def over(condition=lambda tool: True):
@@ -81,7 +83,7 @@ def run(tool, adata, **kwargs):
 
 
 def test_every_tool_is_covered():
-    assert {tool.name for tool in TOOLS} == set(tc.tl.__all__)
+    assert {tool.name for tool in TOOLS} == set(tc.tl.__all__) - ON_CELLS
 
 
 @over()

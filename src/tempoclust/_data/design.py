@@ -20,7 +20,7 @@ from .times import AmbiguousTimesError, NoTimesError, looks_like_time, read_time
 DESIGN_KEY = "tempoclust"
 LAYOUTS = ("by_time", "by_sample")
 
-_TIME_COLUMN = re.compile(r".*(time|hour|hpf|hpi).*|days?|age|stage", re.I)
+TIME_COLUMN = re.compile(r".*(time|hour|hpf|hpi).*|days?|age|stage", re.I)
 _BY_TIME = "tc.pp.setup(adata, layout='by_time', time=[...]), with one time for each column"
 _BY_SAMPLE = "tc.pp.setup(adata, layout='by_sample', time={layer: time, ...})"
 
@@ -92,6 +92,12 @@ def design_of(
     )
 
 
+def _own_layers(adata: AnnData) -> list[str]:
+    """Return the layers, less those in which preprocessing kept the originals."""
+    kept = ("before_normalize", "before_standardize")
+    return [name for name in layer_names(adata) if not name.endswith(kept)]
+
+
 def _existing(adata: AnnData, layers: Any) -> list[str]:
     names = [layers] if isinstance(layers, str) else [str(name) for name in layers]
     if absent := [name for name in names if name not in layer_names(adata)]:
@@ -108,14 +114,14 @@ def _undeclared_samples(adata: AnnData, one_layer: bool) -> Sequence[str | None]
     if has_x(adata) or not layer_names(adata):
         return [None]
     # Saving changes the order of layers, so only the order of their names can be relied on.
-    names = natsorted(layer_names(adata))
+    names = natsorted(_own_layers(adata))
     if not one_layer:
         require_one_scale(adata, names)
     return names
 
 
 def _infer_layout(adata: AnnData, time: Any, declared: list[str] | None) -> str:
-    layers = declared or layer_names(adata)
+    layers = declared or _own_layers(adata)
     timed_layers = _states_times([name for name in layers if not PROCESSING_STEP.search(name)])
     timed_layers = timed_layers or _states_times([name for name in layers if looks_like_time(name)])
     if isinstance(time, str):
@@ -167,7 +173,7 @@ def _states_times(names: list[str], marked: bool = False) -> bool:
 
 
 def _times_in_obs(adata: AnnData) -> list[str]:
-    return [name for name in map(str, adata.obs.columns) if _TIME_COLUMN.fullmatch(name)]
+    return [name for name in map(str, adata.obs.columns) if TIME_COLUMN.fullmatch(name)]
 
 
 def _refuse_time_in_rows(adata: AnnData, column: str | None = None) -> None:
@@ -216,8 +222,13 @@ def _per_name(adata: AnnData, what: str, given: Any, names: Sequence[str]) -> pd
     return values
 
 
-def _as_times(values: pd.Series) -> Labels:
+def as_times(values: pd.Series) -> Labels:
+    """Read times from numbers, dates, durations or text such as "2h"."""
     values = pd.Series(np.asarray(values)).infer_objects()
+    if values.dtype.kind == "O" and not values.is_unique:  # cells: read each spelling once
+        codes, distinct = pd.factorize(values)
+        labels = as_times(pd.Series(distinct))
+        return Labels(labels.times[codes], labels.unit)
     if values.dtype.kind == "M":
         values = values - values.min()
     if values.dtype.kind == "m":
@@ -229,7 +240,7 @@ def _as_times(values: pd.Series) -> Labels:
         times = read_times([as_text(value) for value in values], known_times=True)
     except (NoTimesError, AmbiguousTimesError) as error:
         raise ValueError(
-            f"{error} Give the times as finite numbers: tc.pp.setup(adata, time=...)."
+            f"{error} Give the times as finite numbers, as in tc.pp.setup(adata, time=...)."
         ) from None
     return Labels(times.values, times.unit)
 
@@ -244,20 +255,20 @@ def _from_names(names: Sequence[str], remedy: str) -> Labels:
 def _column_times(adata: AnnData, time: Any) -> Labels:
     if time is None and "time" not in adata.var:
         return _from_names(list(adata.var_names), _BY_TIME)
-    return _as_times(_per_name(adata, "time", "time" if time is None else time, adata.var_names))
+    return as_times(_per_name(adata, "time", "time" if time is None else time, adata.var_names))
 
 
 def _layer_times(adata: AnnData, time: Any, declared: list[str] | None) -> tuple[list[str], Labels]:
     if isinstance(time, str):
         raise ValueError(f"In by_sample the times belong to layers, not to var. Call {_BY_SAMPLE}.")
     if time is None:
-        names = declared or [n for n in layer_names(adata) if not PROCESSING_STEP.search(n)]
+        names = declared or [n for n in _own_layers(adata) if not PROCESSING_STEP.search(n)]
         labels = _from_names(names, _BY_SAMPLE)
     else:
         names = declared or (
-            _existing(adata, time) if isinstance(time, Mapping) else layer_names(adata)
+            _existing(adata, time) if isinstance(time, Mapping) else _own_layers(adata)
         )
-        labels = _as_times(_per_name(adata, "time", time, names))
+        labels = as_times(_per_name(adata, "time", time, names))
         if declared is None and not isinstance(time, Mapping):
             _require_own_order(names, labels.times)
     if labels.conditions or len(set(labels.times)) < len(names):
@@ -292,10 +303,12 @@ def _column_labels(
         given = what if what in adata.var else from_names
     if given is None:
         return None
-    values = _per_name(adata, what, given, adata.var_names)
-    texts = [as_text(value) for value in values]
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        order = [as_text(value) for value in values.cat.remove_unused_categories().cat.categories]
-    else:
-        order = natsorted(set(texts))  # as anndata orders them on saving
-    return pd.Categorical(texts, order)
+    return as_labels_in_order(_per_name(adata, what, given, adata.var_names))
+
+
+def as_labels_in_order(values: pd.Series) -> pd.Categorical:
+    """Return labels as text, in a categorical's own order, else as anndata's saving orders them."""
+    codes, distinct = pd.factorize(values, sort=isinstance(values.dtype, pd.CategoricalDtype))
+    texts = [as_text(value) for value in distinct]
+    order = texts if isinstance(values.dtype, pd.CategoricalDtype) else natsorted(texts)
+    return pd.Categorical(texts, list(dict.fromkeys(order))).take(codes, allow_fill=True)

@@ -19,6 +19,8 @@ def layer_names(adata: AnnData) -> list[str]:
 def has_x(adata: AnnData) -> bool:
     """Tell whether there is an X, without reading a view's or a file's."""
     if adata.isbacked:
+        if not adata.file.is_open:  # to_memory closes it, and reading X would open it again
+            adata.file.open()
         return "X" in adata.file
     return (adata[:0] if adata.is_view else adata).X is not None
 

@@ -53,11 +53,11 @@ def means_with_gaps(values: np.ndarray, point: np.ndarray, sample: np.ndarray) -
     return out
 
 
-def too_sparse(values: np.ndarray, axis: TimeAxis) -> np.ndarray:
-    """Tell which rows lack over a third of their time points, or a whole condition."""
+def too_sparse(values: np.ndarray, axis: TimeAxis, expected: np.ndarray) -> np.ndarray:
+    """Tell which rows lack over a third of the expected time points, or a whole condition."""
     empty = np.isnan(values)
     lacking = [empty[:, segment].all(axis=1) for segment in axis.segments]
-    return (3 * empty.sum(axis=1) > values.shape[1]) | np.any(lacking, axis=0)
+    return (3 * empty[:, expected].sum(axis=1) > expected.sum()) | np.any(lacking, axis=0)
 
 
 def interpolated(values: np.ndarray, axis: TimeAxis) -> np.ndarray:
@@ -72,6 +72,7 @@ def interpolated(values: np.ndarray, axis: TimeAxis) -> np.ndarray:
         after = ahead[row, -1 - column]
         before = np.where(before < 0, after, before)
         after = np.where(after == len(times), before, after)
+        before, after = before % len(times), after % len(times)  # a wholly empty row stays NaN
         span = np.where(after > before, times[after] - times[before], np.inf)
         low, high = part[row, before], part[row, after]
         part[row, column] = low + (high - low) * ((times[column] - times[before]) / span)

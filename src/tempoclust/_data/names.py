@@ -40,8 +40,11 @@ def read_groups(
     # From the right, since a replicate usually ends a name: in A_0h_1, A is the condition.
     for field in reversed(_fields(words)):
         distinct = {word.lower() for word in field}
-        if len(distinct) == 1 or len(distinct) == len(names):
-            continue  # a shared prefix, or an accession
+        if len(distinct) in (
+            1,
+            len({(word.lower(), t) for word, t in zip(field, times, strict=True)}),
+        ):
+            continue  # a shared prefix, or a word for one time only: an accession, or the time
         if not replicates and _enumerates(distinct - {""}):
             replicates.append(field)
         elif not replicates and (split := _split_numbered(field)):

@@ -31,17 +31,17 @@ def read(
         raise ValueError(f"standardize must be True or False, not {selection.standardize!r}.")
     if selection.use_rep is None:
         chosen = plan(adata, selection)
-        selection, axis, values = chosen.selection, chosen.axis, _averaged(adata, chosen, rows)
+        selection, axis, values = chosen.selection, chosen.axis, averaged(adata, chosen, rows)
     else:
         axis, values = None, _rows_of(_plain_matrix(adata, selection), rows)
 
     usable, reasons = np.ones(len(rows), bool), []
-    gaps = _rows_with_gaps(adata, values, rows)
+    gaps = rows_with_gaps(adata, values, rows)
     if len(gaps) and axis is None:
         usable[gaps] = False
         reasons.append(f"{len(gaps):,} with missing values")
     elif len(gaps) and axis is not None:
-        sparse = missing.too_sparse(values[gaps], axis)
+        sparse = missing.too_sparse(values[gaps], axis, chosen.expected)
         values = values.copy()
         values[gaps[~sparse]] = missing.interpolated(values[gaps[~sparse]], axis)
         usable[gaps[sparse]] = False
@@ -102,7 +102,7 @@ def _rows_of(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return values if len(rows) == len(values) else values[rows]
 
 
-def _rows_with_gaps(adata: AnnData, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def rows_with_gaps(adata: AnnData, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return the positions of the rows with NaN, and refuse infinity."""
     finite = np.isfinite(values)
     if finite.all():
@@ -116,7 +116,7 @@ def _rows_with_gaps(adata: AnnData, values: np.ndarray, rows: np.ndarray) -> np.
     return gaps
 
 
-def _averaged(adata: AnnData, chosen: Plan, rows: np.ndarray) -> np.ndarray:
+def averaged(adata: AnnData, chosen: Plan, rows: np.ndarray) -> np.ndarray:
     """Return the mean at each time point, NaN where nothing was measured."""
     matrices = [dense(matrix_of(adata, layer)) for layer in chosen.layers]
     n_points = len(chosen.axis.times)
@@ -132,7 +132,7 @@ def _averaged(adata: AnnData, chosen: Plan, rows: np.ndarray) -> np.ndarray:
         stack = np.empty((len(chosen.point), block.stop - block.start))
         for matrix, at in zip(matrices, places, strict=True):
             stack[at] = matrix[some].T[chosen.column[at]]
-        gaps = _rows_with_gaps(adata, stack.T, rows[block])
+        gaps = rows_with_gaps(adata, stack.T, rows[block])
         for p in range(n_points):
             out[block, p] = stack[starts[p] : starts[p + 1]].mean(axis=0)
         if len(gaps) and len(stack) > n_points:

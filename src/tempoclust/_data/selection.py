@@ -54,6 +54,8 @@ class Plan:
     #: which point of `axis` it belongs to, and which sample of which condition.
     point: np.ndarray
     sample: np.ndarray
+    #: For each point, False if it is a bin without cells, which no gene can be blamed for lacking.
+    expected: np.ndarray
 
 
 def plan(adata: AnnData, selection: Selection) -> Plan:
@@ -91,14 +93,20 @@ def plan(adata: AnnData, selection: Selection) -> Plan:
         + (f", in conditions {listing(axis.conditions)}" if axis.conditions else "")
         + (f"; ignored layers {listing(ignored)}" if ignored else "")
     )
+    point, expected = is_first.cumsum() - 1, np.ones(len(axis.times), bool)
+    if "aggregate" in adata.uns and "n_cells" in adata.var:
+        least = adata.uns["aggregate"].get("params", {}).get("min_cells", 1)
+        filled = adata.var["n_cells"].to_numpy()[table["column"]] >= max(least, 1)
+        expected = np.bincount(point, filled) > 0
     return Plan(
         replace(selection, sample=sample, condition=condition),
         axis,
         read,
         source,
         table["column"].to_numpy(),
-        is_first.cumsum() - 1,
+        point,
         table.groupby(["condition", "sample"], sort=False).ngroup().to_numpy(),
+        expected,
     )
 
 

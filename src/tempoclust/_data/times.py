@@ -90,8 +90,11 @@ def read_times(names: Sequence[str], *, known_times: bool = False) -> Times:
     """
     bare = _without_repeat_suffixes([name.strip() for name in names])
     texts = [_blank_replicates(name) for name in bare]
+    # Beside a numbered replicate, as in wt_1_r1 and wt_2_r1, even 1, 2, 3 are times.
+    replicated = all(re.search(r"(?<![a-z])r(ep[a-z]*[ _.-]?)?\d", name, re.I) for name in bare)
     for pattern in (_WITH_UNIT, _AFTER_WORD, _ALONE, _IN_WORD):
-        tracks = [t for t in _tracks(pattern, texts) if _tells_time(pattern, t, known_times)]
+        known = known_times or (replicated and pattern is not _IN_WORD)
+        tracks = [t for t in _tracks(pattern, texts) if _tells_time(pattern, t, known)]
         if len(tracks) > 1:
             tracks = [t for t in tracks if not _counts(t)] or tracks
         if len(tracks) > 1:
@@ -117,6 +120,12 @@ def looks_like_time(name: str) -> bool:
     """Tell whether a name by itself has a number with a unit or after a word such as "day"."""
     text = _blank_replicates(name)
     return bool(_WITH_UNIT.search(text) or _AFTER_WORD.search(text))
+
+
+def unit_in(header: str) -> str:
+    """Return the unit that the header of a column of times states: "Time (h)", "days"; or ""."""
+    match = re.fullmatch(rf"(?:time\w*?[ _.(\[]+|(?=\w{{3}}))({_UNIT})[)\]]?", header, re.I)
+    return match[1] if match else ""
 
 
 def _blank_replicates(name: str) -> str:

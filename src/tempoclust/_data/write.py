@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,11 @@ class Target:
             )
         self._adata, self._copy = adata, copy
 
-    def store(self, **slots: Mapping[str, Any]) -> AnnData | None:
-        """Write entries to `obs`, `var`, `obsm`, `obsp` and `uns`; return the copy, if any."""
+    def store(self, keep: Any = None, **slots: Mapping[Any, Any]) -> AnnData | None:
+        """Write entries to slots, keep the rows of a mask, and return the copy, if any.
+
+        The layer None is `X`.
+        """
         adata = self._adata
         if self._copy:
             adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
@@ -47,8 +51,13 @@ class Target:
                 uns[f"{key}_colors"] = palette(column.categories)
         for slot, entries in slots.items():
             for key, value in entries.items():
-                getattr(adata, slot)[key] = value
+                if key is None:
+                    adata.X = value
+                else:
+                    getattr(adata, slot)[key] = value
         adata.uns = uns
+        if keep is not None:
+            adata._inplace_subset_obs(keep)  # as scanpy's filters do; anndata has no public way
         return adata if self._copy else None
 
 
@@ -90,8 +99,18 @@ def record(tool: str, params: Mapping[str, Any], **results: Any) -> dict[str, An
     return {"tool": f"tempoclust.{tool}", "params": params, **results}
 
 
-def design_entries(adata: AnnData, design: Design, unit: str | None) -> dict[str, dict[str, Any]]:
-    """Return the slots that record a design, for `Target.store`."""
+def described(**arguments: Any) -> dict[str, Any]:
+    """Record names and numbers as they are. Arrays by row would go stale on subsetting."""
+    return {
+        name: value if isinstance(value, str | Integral | None) else f"<{type(value).__name__}>"
+        for name, value in arguments.items()
+    }
+
+
+def design_entries(
+    adata: AnnData, design: Design, unit: str | None, note: str = ""
+) -> dict[str, dict[str, Any]]:
+    """Return the slots that record a design, for `Target.store`, and log it with the `note`."""
     by_time = design.layout == "by_time"
     # Names and times are arrays, since neither layers nor dicts keep their order on disk.
     entry = {
@@ -110,17 +129,18 @@ def design_entries(adata: AnnData, design: Design, unit: str | None) -> dict[str
         if values is None:
             continue
         if name in adata.var:
-            if list(map(as_text, adata.var[name])) == list(map(as_text, values)):
-                continue
-            if f"{name}_original" not in adata.var:
+            same = list(map(as_text, adata.var[name])) == list(map(as_text, values))
+            if not same and f"{name}_original" not in adata.var:
                 var[f"{name}_original"] = adata.var[name].copy()
         var[name] = values
+    times = listing([f"{time:g}" for time in np.unique(design.times)], 20).replace("'", "")
     _logging.info(
-        f"{design.layout}: times {listing(np.unique(design.times))} {entry['unit']}".rstrip()
+        f"{design.layout}: times {times} {entry['unit']}".rstrip()
         + "".join(
             f"; {name}s {listing(columns[name].categories)}"
             for name in ("replicate", "condition")
             if columns[name] is not None
         )
+        + note
     )
     return {"var": var, "uns": {DESIGN_KEY: entry}}

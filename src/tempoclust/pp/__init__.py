@@ -1,5 +1,9 @@
 """Preprocessing."""
 
+from ._aggregate import aggregate
+from ._dynamic import dynamic
+from ._normalize import normalize
 from ._setup import setup
+from ._standardize import standardize
 
-__all__ = ["setup"]
+__all__ = ["aggregate", "dynamic", "normalize", "setup", "standardize"]

@@ -41,14 +41,6 @@ def measurable(
     return Measurable(course, chosen, params)
 
 
-def described(**arguments: Any) -> dict[str, Any]:
-    """Record names and numbers as they are. Arrays by row would go stale on subsetting."""
-    return {
-        name: value if isinstance(value, str | Integral | None) else f"<{type(value).__name__}>"
-        for name, value in arguments.items()
-    }
-
-
 def require_count(name: str, value: Any, least: int, most: int, of: str = "trajectories") -> int:
     """Return a count that lies between `least` and the number of items at hand."""
     if not isinstance(value, Integral) or isinstance(value, bool):

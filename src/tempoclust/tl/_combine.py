@@ -9,9 +9,8 @@ from .._data.colors import SCATTERED
 from .._data.labels import as_labels, labels_of, numbering
 from .._data.read import read_if_possible
 from .._data.selection import Selection, masked_rows
-from .._data.write import Target, record, record_of, result_key
+from .._data.write import Target, described, record, record_of, result_key
 from .._docs import shared
-from ._arguments import described
 
 
 @shared

@@ -6,12 +6,12 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .._data.selection import Selection, masked_rows
-from .._data.write import Target, record, result_key
+from .._data.write import Target, described, record, result_key
 from .._docs import shared
 from .._metrics import pairwise
 from .._parallel import Workers
 from .._settings import require_memory
-from ._arguments import described, measurable
+from ._arguments import measurable
 
 
 @shared

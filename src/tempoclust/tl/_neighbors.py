@@ -6,12 +6,12 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .._data.selection import Selection, masked_rows
-from .._data.write import Target, record, result_key
+from .._data.write import Target, described, record, result_key
 from .._docs import shared
 from .._metrics import graph, pairwise
 from .._parallel import Workers
 from .._settings import require_memory
-from ._arguments import described, measurable, require_count
+from ._arguments import measurable, require_count
 
 #: Peak memory for each edge, while the graph is made symmetric.
 _BYTES_PER_EDGE = 80

@@ -13,12 +13,12 @@ from .._data.distances import stored_distances
 from .._data.labels import labels_of
 from .._data.read import read, read_if_possible
 from .._data.selection import Selection, masked_rows
-from .._data.write import Target, record_of, result_key
+from .._data.write import Target, described, record_of, result_key
 from .._docs import shared
 from .._metrics.space import Space
 from .._parallel import Workers
 from .._timecourse import TimeCourse
-from ._arguments import described, generator, measurable, require_count, row_weights
+from ._arguments import generator, measurable, require_count, row_weights
 from ._medoids import Found, entries, k_medoids, rows_that_fit, summary
 
 _EFFORT = Effort(least_sample=4000, n_samples=4, n_refinements=8)

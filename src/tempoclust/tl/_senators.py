@@ -6,10 +6,10 @@ from numpy.typing import ArrayLike
 
 from .._cluster.clara import Effort
 from .._data.selection import Selection, masked_rows
-from .._data.write import Target, result_key
+from .._data.write import Target, described, result_key
 from .._docs import shared
 from .._parallel import Workers
-from ._arguments import described, generator, measurable, require_count, row_weights
+from ._arguments import generator, measurable, require_count, row_weights
 from ._medoids import Found, entries, k_medoids, rows_that_fit, summary
 
 # Senators need to cover the data, not to be the best medoids there are.

@@ -1,0 +1,97 @@
+"""All measurements of a time course as one matrix, for preprocessing that replaces them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+
+from .design import design_of
+from .matrices import dense, layer_names, matrix_of
+from .read import rows_with_gaps
+from .selection import Plan, Selection, plan
+from .write import design_entries
+
+
+def measured(adata: AnnData, chosen: Plan, rows: np.ndarray | None = None) -> np.ndarray:
+    """Return rows × the measurements of a plan, NaN where one is missing."""
+    rows = np.arange(adata.n_obs) if rows is None else rows
+    matrices = [dense(matrix_of(adata, layer)) for layer in chosen.layers]
+    values = np.empty((len(rows), len(chosen.column)), np.result_type(*matrices))
+    for i, matrix in enumerate(matrices):
+        at = chosen.source == i
+        some = matrix if len(rows) == len(matrix) else matrix[rows]
+        if len(matrices) == 1:
+            some.take(chosen.column, axis=1, out=values)
+        else:
+            values[:, at] = some[:, chosen.column[at]]
+    rows_with_gaps(adata, values, rows)
+    return values
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """The values that a preprocessing step will replace."""
+
+    adata: AnnData
+    step: str
+    plan: Plan
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, adata: AnnData, step: str, layer: str | None, copy: bool) -> "Replacement":
+        """Read every measurement of the design, or of one layer."""
+        if adata.isbacked and not copy:
+            raise ValueError(
+                f"{step} replaces the values, and those of a backed AnnData are in its file. Pass "
+                "copy=True, or call .to_memory() first."
+            )
+        if adata.n_obs == 0:
+            raise ValueError("The AnnData has no rows. At least one is needed.")
+        chosen = plan(adata, Selection(layer=layer))
+        return cls(adata, step, chosen, measured(adata, chosen))
+
+    @property
+    def keepers(self) -> list[str]:
+        """The layers that keep the originals."""
+        prefixes = ("" if layer is None else f"{layer}_" for layer in self.plan.layers)
+        return [f"{prefix}before_{self.step}" for prefix in prefixes]
+
+    @cached_property
+    def is_done(self) -> bool:
+        """Whether this step has replaced these values before, and they were not put back."""
+        adata = self.adata
+        return any(
+            keeper in layer_names(adata)
+            and not np.array_equal(
+                dense(matrix_of(adata, layer)), dense(adata.layers[keeper]), True
+            )
+            for layer, keeper in zip(self.plan.layers, self.keepers, strict=True)
+        )
+
+    @property
+    def names(self) -> list[str]:
+        """A name for each measurement."""
+        columns = self.adata.var_names[self.plan.column]
+        if len(self.plan.layers) == 1:
+            return list(columns)
+        return [
+            f"{self.plan.layers[i]}/{c}" for i, c in zip(self.plan.source, columns, strict=True)
+        ]
+
+    def slots(self, new: np.ndarray, entry: dict[str, Any]) -> dict[str, dict[Any, Any]]:
+        """Return the slots that hold the new values, the originals and the record."""
+        layers: dict[str | None, Any] = {}
+        for i, (layer, keeper) in enumerate(zip(self.plan.layers, self.keepers, strict=True)):
+            at = np.flatnonzero(self.plan.source == i)
+            order = at[np.argsort(self.plan.column[at])]
+            layers[layer] = new.take(order, axis=1).astype(self.values.dtype, copy=False)
+            if not self.is_done:
+                layers[keeper] = self.values.take(order, axis=1)
+        slots: dict[str, dict[Any, Any]] = {"uns": {}}
+        if self.plan.selection.layer is None:
+            # With the design on record, the added layers cannot be taken for samples or times.
+            slots = design_entries(self.adata, design_of(self.adata), None)
+        slots["uns"][self.step] = entry | {"originals": self.keepers}
+        return slots | {"layers": layers}

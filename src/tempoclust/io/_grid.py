@@ -1,0 +1,257 @@
+"""From a text file, a workbook or a data frame to named columns, not yet interpreted."""
+
+import csv
+import gzip
+import io
+import re
+import unicodedata
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from .._data.text import as_text, listing
+from ._head import BLANKS, IDENTIFIER, Head, is_comment, read_head
+from ._numbers import MISSING, NUMBER, as_numbers, decimal_mark
+
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
+
+_HEAD_LINES = 200
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_SPELLINGS = sorted({case(word) for word in MISSING for case in (str.lower, str.upper)} | {"NaN"})
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table whose header is as it was typed, repeated and empty names included."""
+
+    names: list[str]
+    #: Its columns are numbered from 0. They hold numbers, or text that may spell numbers.
+    cells: pd.DataFrame
+    decimal: str = "."
+
+    def text(self, column: int) -> pd.Series:
+        """Return a column as tidy text, "" where it is empty."""
+        values = self.cells[column].astype(object).to_numpy(na_value="")
+        return pd.Series([_tidy(as_text(value)) for value in values], self.cells.index, object)
+
+    def is_numeric(self, column: int, wholly: bool = False) -> bool:
+        """Tell whether a column is mostly or wholly numbers, going by a sample of the rows."""
+        some = self.cells[column].iloc[:: len(self.cells) // 500 + 1]
+        numbers, words = as_numbers(some, self.decimal)
+        return some.dtype != bool and len(words) <= (0 if wholly else numbers.count())
+
+    def numbers(self, column: int, row_names: Any) -> pd.Series:
+        """Return a column of measurements."""
+        numbers, words = as_numbers(self.cells[column], self.decimal)
+        if len(words):
+            raise ValueError(
+                f"In the column {self.names[column]!r}, {words.iloc[0]!r} (for "
+                f"{row_names[self.cells.index.get_loc(words.index[0])]!r}) is no number with the "
+                f"decimal mark {self.decimal!r}. Correct it, or leave the cell empty."
+            )
+        return numbers
+
+    def annotation(self, column: int) -> Any:
+        """Return a column as numbers if it is all numbers, else as text, in a form that saves."""
+        values = self.cells[column]
+        if values.dtype.kind == "f" and ((values % 1 == 0) & (values.abs() < 2**53)).all():
+            return values.to_numpy(np.int64)  # a blank row makes floats of whole numbers
+        if values.dtype.kind in "biuf" or isinstance(values.dtype, pd.CategoricalDtype):
+            return values.values
+        if self.is_numeric(column) and not IDENTIFIER.fullmatch(self.names[column]):
+            numbers, words = as_numbers(values, self.decimal)
+            if len(words) == 0:
+                return numbers.to_numpy()
+        text = self.text(column)
+        absent = text.isin(["", "NA"])
+        return pd.Categorical(text.mask(absent)) if absent.any() else text.to_numpy()
+
+    def find(self, what: str, name: Any) -> int:
+        """Return the position of the column that an argument names, in any letter case."""
+        wanted = _tidy(as_text(name))
+        found = [i for i, known in enumerate(self.names) if known == wanted]
+        found = found or [
+            i for i, known in enumerate(self.names) if known.lower() == wanted.lower()
+        ]
+        if len(found) != 1:
+            raise ValueError(f"{what}={name!r} must name one column of {listing(self.names, 20)}.")
+        return found[0]
+
+    def take(self, rows: Any) -> "Grid":
+        """Keep the rows that a mask or positions pick."""
+        return Grid(self.names, self.cells.iloc[np.asarray(rows)], self.decimal)
+
+
+def _tidy(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    return text.strip()
+
+
+def read_grid(
+    source: Source,
+    *,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8-sig",
+) -> Grid:
+    """Read any table."""
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+    is_workbook = isinstance(source, str | PathLike) and Path(source).suffix.lower() in _WORKBOOKS
+    if sheet is not None and not is_workbook:
+        raise ValueError(
+            "sheet= picks a sheet of an Excel workbook, and this is none. Leave it out."
+        )
+    if isinstance(source, pd.DataFrame):
+        return _of_frame(source, decimal or ".")
+    if not isinstance(source, str | PathLike):
+        raise TypeError(f"Expected a path or a DataFrame, not a {type(source).__name__}.")
+    path = Path(source).expanduser()
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no file {path}. Check the path.")
+    try:
+        if is_workbook:
+            text = _sheet_as_text(path, sheet)
+            return _of_text(partial(io.StringIO, text), "\t", decimal, "round_trip")
+        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+        return _of_text(partial(opener, path, "rt", encoding=encoding), None, decimal, None)
+    except UnicodeError as error:
+        raise ValueError(
+            f"{path.name} is no {encoding.removesuffix('-sig')} text ({error}). Save it as UTF-8, "
+            "or name its encoding, such as encoding='cp1252' or 'utf-16'. An h5ad file is read "
+            "with anndata.read_h5ad."
+        ) from None
+    except (ValueError, csv.Error, EOFError, gzip.BadGzipFile) as error:
+        raise ValueError(f"Cannot read {path.name}. {str(error).strip()}") from None
+
+
+def _of_frame(frame: pd.DataFrame, decimal: str) -> Grid:
+    if frame.empty:
+        raise ValueError("The DataFrame is empty. Pass one with a row for each gene.")
+    if isinstance(frame.columns, pd.RangeIndex):
+        frame = frame.rename(columns=lambda i: f"column {i}")  # positions are no times
+    names = [
+        " ".join(_tidy(as_text(part)) for part in (name if isinstance(name, tuple) else [name]))
+        for name in frame.columns
+    ]
+    cells = frame.reset_index(drop=True).set_axis(range(len(names)), axis=1)
+    if not isinstance(frame.index, pd.RangeIndex):
+        levels = frame.index.to_frame(index=False)
+        names = [as_text(name or "") for name in frame.index.names] + names
+        cells = pd.concat([levels, cells], axis=1, ignore_index=True)
+    return Grid([re.sub(r"^Unnamed: \d+$", "", name) for name in names], cells, decimal)
+
+
+def _sheet_as_text(path: Path, sheet: str | int | None) -> str:
+    """Write a sheet out as tab-separated text, so that one set of rules reads every table."""
+    try:
+        book = pd.ExcelFile(path)
+    except (ImportError, OSError):
+        raise
+    except Exception as error:  # each engine has its own errors for a file that is not its kind
+        raise ValueError(
+            f"It is no workbook ({error}). If it is text, rename it to .txt."
+        ) from None
+    with book:
+        names = book.sheet_names
+        parse = partial(pd.read_excel, book, header=None, dtype=object, keep_default_na=False)
+        if sheet is None:
+            tables = [n for n in names if len(names) == 1 or _holds_numbers(parse(n, nrows=50))]
+            sheet = tables[0] if len(tables) == 1 else None
+        if sheet is None or not (sheet in names or sheet in range(len(names))):
+            raise ValueError(f"Name one of its sheets with sheet=: {listing(names, 50)}.")
+        return str(parse(sheet).to_csv(sep="\t", header=False, index=False, lineterminator="\n"))
+
+
+def _holds_numbers(top: pd.DataFrame) -> bool:
+    return sum(bool(NUMBER.fullmatch(str(cell))) for cell in top.to_numpy().ravel()) > 2
+
+
+def _of_text(
+    opened: Callable[[], Any], separator: str | None, decimal: str | None, precision: Any
+) -> Grid:
+    with opened() as file:
+        head = read_head(list(islice(file, _HEAD_LINES)), separator)
+    rows = [row for row in head.rows if not is_comment(row[0])]
+    if not rows:
+        raise ValueError("It has no rows of data under a header. Check the export.")
+    width = max(len(head.names), *map(len, rows))
+    # Names such as 007, NA and nan must stay as they are.
+    is_text = [
+        i == 0
+        or (i < len(head.names) == width and bool(IDENTIFIER.fullmatch(head.names[i])))
+        or _is_mostly_words([row[i] for row in rows[:20] if i < len(row)])
+        for i in range(width)
+    ]
+    some = (cell for row in rows[:50] for cell, text in zip(row, is_text, strict=False) if not text)
+    mark = decimal or decimal_mark(islice(some, 2000), head.separator)
+    with opened() as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        for _ in range(head.n_lines):
+            file.readline()
+        try:
+            cells = pd.read_csv(
+                file,
+                sep=r"\s+" if head.separator == BLANKS else head.separator,
+                names=range(width),
+                decimal=mark or ".",
+                dtype={i: object for i in range(width) if is_text[i]},
+                na_values={i: [""] if is_text[i] else _SPELLINGS for i in range(width)},
+                keep_default_na=False,
+                skipinitialspace=True,
+                float_precision=precision,
+            )
+        except pd.errors.ParserError as error:
+            cause = str(error).split("error: ")[-1].strip()
+            raise ValueError(
+                f"Counting from the line after the header: {cause}. "
+                "Put text that holds the separator in quotes, and close every quote."
+            ) from None
+    mixed = [i for i in cells if not is_text[i] and cells[i].dtype.kind not in "biuf"]
+    if mark is None and mixed:  # the first rows held whole numbers alone
+        mark = decimal_mark(chain(*(cells[i].dropna().astype(str) for i in mixed)), head.separator)
+        if mark == ",":
+            return _of_text(opened, separator, mark, precision)
+    for i in mixed:
+        if mark == ",":  # pandas converts in chunks, and may have made floats of some
+            cells[i] = [str(c).replace(".", ",") if isinstance(c, float) else c for c in cells[i]]
+    return _trimmed(head, cells, mark or ".")
+
+
+def _is_mostly_words(cells: list[str]) -> bool:
+    present = [cell for cell in cells if cell.lower() not in MISSING]
+    return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in present) < len(present)
+
+
+def _trimmed(head: Head, cells: pd.DataFrame, decimal: str) -> Grid:
+    """Drop comments, blank rows and nameless empty columns, and line the header up."""
+    first = cells[0].to_numpy(na_value="")
+    suspects = cells.iloc[[i for i, cell in enumerate(first) if not cell or is_comment(cell)]]
+    if len(suspects):
+        cells = cells.drop(
+            suspects.index[suspects[0].notna() | suspects.isna().all(axis=1)]
+        ).reset_index(drop=True)
+    names, columns = list(map(_tidy, head.names)), list(cells.columns)
+    while len(columns) > len(names) and cells[columns[-1]].isna().all():
+        columns.pop()
+    if len(columns) == len(names) + 1 and all(len(row) != len(names) for row in head.rows[:-1]):
+        names = ["", *names]  # R writes no header over its row names
+    if len(columns) > len(names):
+        row = cells[columns[-1]].first_valid_index()
+        raise ValueError(
+            f"The row of {cells[0][row]!r} has {len(columns)} fields, and the header {len(names)}. "
+            "Give every column a name, and put text that holds the separator in quotes."
+        )
+    kept = [i for i, name in enumerate(names) if name or cells[i].notna().any()]
+    if len(kept) < cells.shape[1]:
+        cells = cells[kept].set_axis(range(len(kept)), axis=1)
+    return Grid([names[i] for i in kept], cells, decimal)
