@@ -9,7 +9,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 
 REAL_DATA = Path(os.environ.get("TEMPOCLUST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -50,6 +50,26 @@ def layered(layers, columns, x=None):
 
 def walks(n, n_times, seed=0):
     return np.random.default_rng(seed).normal(size=(n, n_times)).cumsum(axis=1)
+
+
+def planted(seed, n_modules=15, size=40, n_scattered=600, n_times=12, noise=0.35, level_sd=0):
+    """Draws from a Gaussian process that correlate below 0.6, among white noise labelled -1."""
+    rng, times = np.random.default_rng(seed), np.linspace(0, 1, n_times)
+    kernel = np.exp(-(np.subtract.outer(times, times) ** 2) / (2 * 0.13**2)) + 1e-8 * np.eye(
+        n_times
+    )
+    shapes = np.empty((0, n_times))
+    while len(shapes) < n_modules:
+        shape = stats.zscore(rng.multivariate_normal(np.zeros(n_times), kernel))
+        if (shapes @ shape < 0.6 * n_times).all():
+            shapes = np.vstack([shapes, shape])
+    truth = np.arange(n_modules).repeat(rng.poisson(size, n_modules))
+    members = rng.normal(shapes[truth], noise)
+    values = np.vstack([members, rng.normal(size=(n_scattered, n_times))])
+    truth, order = np.r_[truth, [-1] * n_scattered].astype(int), rng.permutation(len(values))
+    adata = by_time(values[order] + rng.normal(0, level_sd, (len(values), 1)))
+    adata.obs["truth"] = truth[order]
+    return adata
 
 
 def same_partition(a, b):

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from scipy.stats import wasserstein_distance
 
 
 def matrix(values, distance):
@@ -34,6 +35,21 @@ def dtw(x, y, times=None, step="symmetric2", cost="absolute", window=None):
             ways = [best[a - i, b - j] + n * here for i, j, n in moves if (a - i, b - j) in best]
             best[a, b] = min(ways, default=here)
     return best[len(x) - 1, len(x) - 1] ** (1 / power)
+
+
+def lagged(x, y, times, max_lag=None):
+    most, n = len(x) // 4 if max_lag is None else max_lag, len(x)
+    best, gaps = -1, [np.mean((times[lag:] - times[: n - lag]) ** 2) for lag in range(most + 1)]
+    for lag in range(most + 1):
+        for a, b in [(x[lag:], y[: n - lag]), (y[lag:], x[: n - lag])]:
+            r = np.corrcoef(a, b)[0, 1] if np.ptp(a) and np.ptp(b) else 0
+            best = max(best, r * np.exp(-gaps[lag] / (gaps[-1] / np.log(2))) if lag else r)
+    return 1 - best
+
+
+def wasserstein(x, y, times):
+    spans = np.diff(np.r_[times[0], (times[1:] + times[:-1]) / 2, times[-1]])
+    return wasserstein_distance(times, times, (x - x.min()) * spans, (y - y.min()) * spans)
 
 
 def pam(distances, k, weights):

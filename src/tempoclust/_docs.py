@@ -7,15 +7,27 @@ from typing import TypeVar
 
 F = TypeVar("F", bound=Callable[..., object])
 
+_METRICS = """
+    Time-aware: ``"slope"``, ``"frechet"``, ``"dtw"``, ``"lagged"``, ``"wasserstein"``. Others:
+    ``"euclidean"``, ``"manhattan"``, ``"correlation"``, ``"spearman"``.
+metric_kwds
+    The metric's options: ``weighted`` for slope; ``time_scale`` for frechet; ``step``, ``cost``
+    and ``window`` for dtw; ``max_lag`` for lagged."""
+
 _ENTRIES = {
     "adata": """adata
     Trajectories in rows, in either layout. See :func:`tempoclust.pp.setup`.""",
     "metric": """metric
-    ``"slope"`` (the default), ``"frechet"``, ``"dtw"``, ``"euclidean"`` (the default with
-    `use_rep`), ``"manhattan"``, ``"correlation"`` or ``"spearman"``.
-metric_kwds
-    The metric's options: ``weighted`` for slope; ``time_scale`` for frechet; ``step``, ``cost``
-    and ``window`` for dtw.""",
+    By default ``"slope"``; for a derivative or a plain matrix, ``"euclidean"``."""
+    + _METRICS,
+    "shape_metric": """metric
+    By default ``"euclidean"``. Trajectories are z-scored by default, unless it is time-aware."""
+    + _METRICS,
+    "smoothness": """df, lam
+    The smoothness of all genes: as the smoother's trace, from 2 (a line) to the number of times,
+    or as λ, which depends on the unit of time. By default it minimises GCV, pooled over genes.
+n_points
+    The number of evenly spaced times at which the curves are taken.""",
     "selection": """sample
     One sample or replicate, by name or by position from 0. By default they are averaged.
 condition
@@ -23,9 +35,9 @@ condition
 layer
     In the by_time layout, a layer to read instead of `X`.
 use_rep
-    An `obsm` key, or ``"X"``, to read as a plain matrix with no time axis.
+    An `obsm` key, or ``"X"``, to read as a plain matrix. A spline keeps its time axis.
 standardize
-    Whether to z-score each trajectory first, over all its conditions together. Off by default.""",
+    Whether to z-score each trajectory first, over all its conditions together.""",
     "file": """sheet
     The sheet of a workbook, by name or position. It is needed if several hold numbers.
 decimal
@@ -38,11 +50,13 @@ encoding
     "mask_obs": """mask_obs
     The rows to analyse: a boolean array, or the name of such an `obs` column.""",
     "random_state": """random_state
-    Seed for the sampling of large inputs.""",
+    Seed.""",
     "n_jobs": """n_jobs
     Number of threads; by default all cores. It does not change the result.""",
     "copy": """copy
     Whether to return a changed copy instead of changing `adata`.""",
+    "axes": """ax
+    The axes to draw in, one for each panel.""",
     "show": """show
     Whether to show the figure and return None. By default, scanpy's ``settings.autoshow``.""",
 }

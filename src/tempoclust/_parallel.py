@@ -3,11 +3,13 @@
 numba's own `parallel=True` can abort the process after a fork or under dask's threads.
 """
 
+import copy
 import itertools
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import cache
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -25,6 +27,9 @@ _SECONDS_BEFORE_BAR = 2.0
 def spans(n: int, size: int) -> list[slice]:
     """Cut ``range(n)`` into consecutive slices of at most `size`."""
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+_cores = cache(cpu_count)  # it reads files under /sys
 
 
 class Progress:
@@ -60,28 +65,46 @@ class Workers:
             raise ValueError(
                 f"n_jobs must be a number of threads, or None or -1 for all cores, not {n_jobs!r}."
             )
-        self.count = int(n_jobs) if n_jobs > 0 else max(cpu_count() + 1 + int(n_jobs), 1)
+        self.count = int(n_jobs) if n_jobs > 0 else max(_cores() + 1 + int(n_jobs), 1)
         self._pool = ThreadPoolExecutor(max(self.count - 1, 1), thread_name_prefix="tempoclust")
+        self._failed, self._nested = threading.Event(), False
+
+    def serial(self) -> "Workers":
+        """Return workers for use inside a task: no threads and no bar, but stopped with these."""
+        inner = copy.copy(self)
+        inner.count, inner._nested = 1, True
+        return inner
+
+    def check(self) -> None:
+        """End a long task, once another has failed or was interrupted."""
+        if self._failed.is_set():
+            raise CancelledError
 
     def map(self, task: Callable[[T], R], items: Sequence[T], description: str) -> list[R]:
         """Run `task` on every item, and return the results in order.
 
-        Ctrl-C waits for the tasks under way, so each should take a fraction of a second.
+        Ctrl-C waits for the tasks under way, so each should be short or call `check` often.
         """
         results: list[Any] = [None] * len(items)
         tickets = itertools.count()
-        failed = threading.Event()
 
         def work(progress: Progress | None) -> None:
             try:
-                while not failed.is_set() and (index := next(tickets)) < len(items):
+                while (index := next(tickets)) < len(items):
+                    self.check()
                     results[index] = task(items[index])
                     if progress is not None:
                         progress.reach(index + 1)
+            except CancelledError:
+                if self._nested:
+                    raise
             except BaseException:
-                failed.set()
+                self._failed.set()
                 raise
 
+        if self._nested:
+            work(None)
+            return results
         helpers = [self._pool.submit(work, None) for _ in range(min(self.count, len(items)) - 1)]
         with Progress(description, len(items)) as progress:
             work(progress)
@@ -95,4 +118,5 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._failed.set()  # Ctrl-C may have come while waiting for a helper
         self._pool.shutdown()

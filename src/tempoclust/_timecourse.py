@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,26 @@ class TimeCourse:
     def take(self, which: np.ndarray) -> Self:
         """Keep the trajectories that a mask or ascending positions pick."""
         return replace(self, values=self.values[which], rows=self.rows[which])
+
+    def spread(self, n_rows: int, copy: bool = True) -> np.ndarray:
+        """Return a matrix with each trajectory in its row, and NaN in the others.
+
+        Values that the caller made, and shares with nobody, need no `copy`.
+        """
+        if n_rows == len(self):
+            matrix = self.values.copy() if copy else self.values.view()
+            matrix.flags.writeable = True
+            return matrix
+        matrix = np.full((n_rows, self.values.shape[1]), np.nan, self.values.dtype)
+        matrix[self.rows] = self.values
+        return matrix
+
+
+def cluster_means(values: np.ndarray, codes: np.ndarray, k: int) -> np.ndarray:
+    """Return the mean of each cluster's rows; 0 for one that has none."""
+    n = len(codes)
+    members = sparse.csc_matrix((np.ones(n), codes, np.arange(n + 1)), shape=(k, n))
+    return members @ values / np.maximum(np.bincount(codes, minlength=k), 1)[:, None]
 
 
 def varies(values: np.ndarray) -> np.ndarray:

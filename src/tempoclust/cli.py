@@ -31,8 +31,8 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--metric",
         action="append",
-        help="slope, frechet, dtw, euclidean, manhattan, correlation or spearman; repeat it for "
-        "several (default: slope and frechet)",
+        help="slope, frechet, dtw, lagged, wasserstein, euclidean, manhattan, correlation or "
+        "spearman; repeat it for several (default: slope and frechet)",
     )
     add("--samples", type=Path, metavar="FILE", help="sample sheet for a table")
     add("--time", help="a table's times, one for each sample column: 0,0.5,2 or 0h,30min,2h")
@@ -192,8 +192,14 @@ def _figures(adata: "AnnData", keys: list[str], log_time: bool) -> Iterator[tupl
         yield key, plt.gcf()
         plt.close()
         if 1 < adata.obs[key].nunique() <= _MOST_PANELS:
-            # These metrics are blind to level, which would hide the shapes that they found.
-            relative = key in ("pam_slope", "pam_correlation", "pam_spearman")
+            # The other metrics are blind to level, which would hide the shapes that they found.
+            relative = key not in (
+                "combined",
+                "pam_frechet",
+                "pam_dtw",
+                "pam_euclidean",
+                "pam_manhattan",
+            )
             tc.pl.trajectories(
                 adata, key, panels=True, relative=relative, log_time=log_time, show=False
             )

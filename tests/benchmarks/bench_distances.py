@@ -61,3 +61,8 @@ def bench_neighbors():
     compare(
         "15 neighbours, 20,000 × 12, slope", ours, "scikit-learn", peer, note="ours with weights"
     )
+
+
+def bench_lagged():
+    ours, peer = (partial(tc.tl.distance, by_time(walks(4000, 12)), m) for m in ("lagged", "dtw"))
+    compare("lagged, 4,000 × 12", ours, "our DTW", peer, 1)

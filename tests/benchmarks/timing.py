@@ -37,12 +37,12 @@ def duration(value):
 
 def report(work, mine, peer="", theirs=None, target=None, note=""):
     ratio = ["", ""] if theirs is None else [duration(theirs), f"{theirs / mine:.3g}×"]
-    cells = [work, duration(mine), peer, *ratio, f"{target:.2g}×" if target else "", note]
+    cells = [work, duration(mine), peer, *ratio, f"{target:.3g}×" if target else "", note]
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def compare(work, ours, name, peer, target=None, note=""):
-    mine, theirs = side_by_side(ours, peer)
+def compare(work, ours, name, peer, target=None, note="", rounds=3):
+    mine, theirs = side_by_side(ours, peer, rounds)
     report(work, mine, name, theirs, target, note)
 
 

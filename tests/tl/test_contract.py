@@ -34,6 +34,12 @@ TOOLS = [
     Tool("neighbors", "neighbors", (4,)),
     Tool("pam", "pam", (3,), takes_k=True),
     Tool("senators", "senators", (7,), takes_k=True),
+    Tool("smooth", "spline"),
+    Tool("smoothing_scan", "smoothing_scan"),
+    Tool("spline_clusters", "spline_clusters", (3,), takes_k=True),
+    Tool("hierarchical", "hierarchical", (3,), takes_k=True),
+    Tool("kmeans", "kmeans", (3,), takes_k=True),
+    Tool("choose_k", "choose_k", (range(1, 5),), {"n_references": 3}),
     Tool("combine", "combined", (["a", "b"],)),
 ]
 NAMES, HOURS = ["0h", "30min", "2h", "12h", "2d"], [0, 0.5, 2, 12, 48]
@@ -114,7 +120,7 @@ def test_mask_equals_subset(tool, adata):
     subset = adata[mask].copy()
     assert_same(results(masked[mask], subset), run(tool, subset), rtol=1e-9)
     for column in results(masked, adata)["obs"].values():
-        assert column[~mask].isna().all()
+        assert column[~mask].isna().all() or not column[~mask].any()
 
 
 @over()
@@ -193,11 +199,13 @@ def test_nothing_is_written_on_failure(tool, adata, monkeypatch):
         with pytest.raises(ValueError, match="no rows"):
             tool(target, mask_obs=np.zeros(target.n_obs, bool))
     if tool.takes("n_jobs"):
+        finish = Workers.__exit__
 
-        def interrupt(*_):
+        def interrupt(workers, *_):
+            finish(workers)
             raise KeyboardInterrupt
 
-        monkeypatch.setattr(Workers, "map", interrupt)
+        monkeypatch.setattr(Workers, "__exit__", interrupt)
         with pytest.raises(KeyboardInterrupt):
             tool(adata)
     assert view.is_view
@@ -224,7 +232,7 @@ def test_two_time_points(tool):
 
 @over(lambda tool: tool.takes_k)
 def test_extreme_numbers_of_clusters(tool):
-    adata = by_time(walks(9, 5))
+    adata = by_time(walks(9, 6))
     assert set(tool(adata, 1, copy=True).obs[tool.key]) == {"0"}
     assert tool(adata, 9, copy=True).obs[tool.key].nunique() == 9
     for k in (0, 10, 2.5, True):

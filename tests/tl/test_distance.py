@@ -58,6 +58,8 @@ def test_worked_trajectories(metric, expected):
     [
         ("slope", {}),
         ("slope", {"weighted": True}),
+        ("lagged", {}),
+        ("wasserstein", {}),
         *[("frechet", {"time_scale": scale}) for scale in (None, 0, 0.05, 3)],
         *[
             ("dtw", {"step": step, "cost": cost, "window": window})
@@ -70,7 +72,9 @@ def test_worked_trajectories(metric, expected):
 def test_equals_the_definition(metric, options, n_times):
     values, times = walks(19, n_times, seed=n_times), TIMES[:n_times]
     expected = naive.matrix(values, partial(getattr(naive, metric), times=times, **options))
-    np.testing.assert_allclose(distances(by_time(values, times), metric, options), expected)
+    np.testing.assert_allclose(
+        distances(by_time(values, times), metric, options), expected, atol=1e-12
+    )
     single = distances(by_time(values.astype("float32"), times), metric, options)
     assert single.dtype == np.float32
     np.testing.assert_allclose(single, expected, atol=1e-5)
@@ -101,6 +105,40 @@ def test_tiles_of_a_large_matrix(metric):
         assert found[i, j] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("max_lag", [None, 0, 5])
+def test_lagged_on_uneven_times(max_lag):
+    values, times = walks(40, 13), np.arange(13.0) ** 2
+    values[0, 3:] = 1  # constant in some overlaps
+    expected = naive.matrix(values, partial(naive.lagged, times=times, max_lag=max_lag))
+    found = distances(by_time(values, times), "lagged", {"max_lag": max_lag})
+    np.testing.assert_allclose(found, expected, atol=1e-12)
+    np.testing.assert_array_equal(found, found.T)
+    assert not found.diagonal().any()
+
+
+def test_lagged_shifts_within_conditions():
+    # Shifted across the border, the second would match the first exactly.
+    values = [[0, 0, 0, 9, 0, 0, 0, 0], [0, 0, 0, 0, 9, 0, 0, 0]]
+    adata = by_time(values, [0, 1, 2, 3] * 2, condition=list("aaaabbbb"))
+    assert distances(adata, "lagged")[0, 1] >= 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_three_pulses(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(3, 24))
+    for row, start in enumerate([2, 19, 21]):
+        values[row, start : start + 2] += 20
+    shuffled = values[:, rng.permutation(24)]
+    blind = distances(by_time(values), "correlation")
+    assert (abs(squareform(blind) - 1) < 0.3).all()
+    np.testing.assert_allclose(distances(by_time(shuffled), "correlation"), blind)
+    for metric in ("frechet", "lagged", "wasserstein"):
+        ab, ac, bc = found = squareform(distances(by_time(values), metric))
+        assert bc < min(ab, ac) / 2
+        assert not np.allclose(squareform(distances(by_time(shuffled), metric)), found, rtol=0.05)
+
+
 def test_close_pairs_keep_their_digits():
     found = distances(by_time([[0, 1e8, 3e8], [0, 1e8, 3e8 + 2**-10]]), "slope")
     assert found[0, 1] == 2**-10
@@ -115,7 +153,8 @@ def test_extreme_magnitudes(metric, factor):
 
 
 @pytest.mark.parametrize(
-    ("metric", "join"), [("slope", np.hypot), ("frechet", np.maximum), ("dtw", np.add)]
+    ("metric", "join"),
+    [("slope", np.hypot), ("frechet", np.maximum), ("dtw", np.add), ("wasserstein", np.add)],
 )
 def test_nothing_crosses_from_one_condition_to_the_next(metric, join):
     adata = by_time(walks(20, 7), [0, 1, 2, 5, 0, 3, 4], condition=list("aaaabbb"))
@@ -155,6 +194,7 @@ def test_refuses_past_the_limit():
         ("cosine", {}, "Unknown metric.*slope"),
         ("slope", {"window": 1}, "no option 'window'.*weighted"),
         ("slope", {"weighted": "yes"}, "True or False"),
+        ("lagged", {"max_lag": 2}, "from 0 to 1"),
         ("dtw", {"window": -1}, "at least 0"),
         ("dtw", {"step": "asymmetric"}, "symmetric2"),
         ("dtw", {"cost": "cubed"}, "absolute"),

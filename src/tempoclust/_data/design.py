@@ -224,6 +224,11 @@ def _per_name(adata: AnnData, what: str, given: Any, names: Sequence[str]) -> pd
 
 def as_times(values: pd.Series) -> Labels:
     """Read times from numbers, dates, durations or text such as "2h"."""
+    if (
+        values.dtype.kind in "iuf"
+        and np.isfinite(numbers := values.to_numpy(float, copy=True)).all()
+    ):
+        return Labels(numbers)
     values = pd.Series(np.asarray(values)).infer_objects()
     if values.dtype.kind == "O" and not values.is_unique:  # cells: read each spelling once
         codes, distinct = pd.factorize(values)
@@ -308,7 +313,10 @@ def _column_labels(
 
 def as_labels_in_order(values: pd.Series) -> pd.Categorical:
     """Return labels as text, in a categorical's own order, else as anndata's saving orders them."""
-    codes, distinct = pd.factorize(values, sort=isinstance(values.dtype, pd.CategoricalDtype))
+    ordered = isinstance(values.dtype, pd.CategoricalDtype)
+    codes, distinct = pd.factorize(values, sort=ordered)
     texts = [as_text(value) for value in distinct]
-    order = texts if isinstance(values.dtype, pd.CategoricalDtype) else natsorted(texts)
-    return pd.Categorical(texts, list(dict.fromkeys(order))).take(codes, allow_fill=True)
+    place = {
+        text: i for i, text in enumerate(dict.fromkeys(texts if ordered else natsorted(texts)))
+    }
+    return pd.Categorical.from_codes(np.array([*map(place.get, texts), -1])[codes], list(place))

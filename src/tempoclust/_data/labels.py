@@ -4,18 +4,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from natsort import natsorted
-from scipy import sparse
 
-from .._timecourse import TimeCourse
+from .._timecourse import TimeCourse, cluster_means
 from .colors import SCATTERED
 from .text import as_text, listing
-
-
-def cluster_means(values: np.ndarray, codes: np.ndarray, k: int) -> np.ndarray:
-    """Return the mean of each cluster's rows; 0 for one that has none."""
-    n = len(codes)
-    members = sparse.csc_matrix((np.ones(n), codes, np.arange(n + 1)), shape=(k, n))
-    return members @ values / np.maximum(np.bincount(codes, minlength=k), 1)[:, None]
 
 
 def numbering(codes: np.ndarray, rows: np.ndarray, course: TimeCourse | None) -> np.ndarray:
@@ -55,6 +47,11 @@ def as_labels(
         codes[scattered] = len(names)
         names.append(SCATTERED)
     return pd.Categorical.from_codes(codes, names)
+
+
+def numbered(n_obs: int, codes: np.ndarray, course: TimeCourse) -> pd.Categorical:
+    """Return the labels of a partition of a course's trajectories."""
+    return as_labels(n_obs, course.rows, numbering(codes, course.rows, course)[codes])
 
 
 def labels_of(adata: AnnData, key: str) -> pd.Categorical:

@@ -7,11 +7,12 @@ from anndata import AnnData
 
 from .. import _logging
 from .._parallel import spans
-from .._timecourse import TimeCourse, varies, z_scores
+from .._timecourse import TimeAxis, TimeCourse, varies, z_scores
 from . import missing
+from .curves import axis_of
 from .matrices import dense, matrix_of
 from .selection import Plan, Selection, plan
-from .text import listing
+from .text import as_text, listing
 
 
 def require_anndata(adata: object) -> None:
@@ -27,47 +28,49 @@ def read(
     adata: AnnData, selection: Selection, rows: np.ndarray, *, needs_variation: bool = False
 ) -> tuple[TimeCourse, Selection]:
     """Return the usable trajectories among `rows`, and the selection as it should be recorded."""
-    if selection.standardize not in (None, True, False):
-        raise ValueError(f"standardize must be True or False, not {selection.standardize!r}.")
     if selection.use_rep is None:
         chosen = plan(adata, selection)
-        selection, axis, values = chosen.selection, chosen.axis, averaged(adata, chosen, rows)
+        selection, values = chosen.selection, averaged(adata, chosen, rows)
+        axis: TimeAxis | None = chosen.axis
     else:
-        axis, values = None, _rows_of(_plain_matrix(adata, selection), rows)
+        axis, values = _stored_matrix(adata, selection)
+        values = _rows_of(values, rows)
 
     usable, reasons = np.ones(len(rows), bool), []
     gaps = rows_with_gaps(adata, values, rows)
-    if len(gaps) and axis is None:
+    if len(gaps) and selection.use_rep is not None:
         usable[gaps] = False
-        reasons.append(f"{len(gaps):,} with missing values")
-    elif len(gaps) and axis is not None:
-        sparse = missing.too_sparse(values[gaps], axis, chosen.expected)
+        reasons.append((len(gaps), "with missing values"))
+    elif len(gaps):
+        sparse = missing.too_sparse(values[gaps], chosen.axis, chosen.expected)
         values = values.copy()
-        values[gaps[~sparse]] = missing.interpolated(values[gaps[~sparse]], axis)
+        values[gaps[~sparse]] = missing.interpolated(values[gaps[~sparse]], chosen.axis)
         usable[gaps[sparse]] = False
-        if sparse.any():
-            whole = " or a whole condition" if len(axis.conditions) > 1 else ""
-            reasons.append(f"{sparse.sum():,} lacking over a third of their time points{whole}")
+        whole = " or a whole condition" if len(chosen.axis.conditions) > 1 else ""
+        reasons.append((sparse.sum(), f"lacking over a third of their time points{whole}"))
     if selection.standardize or needs_variation:
         constant = usable & ~varies(values)
         usable &= ~constant
-        if constant.any():
-            reasons.append(f"{constant.sum():,} constant")
-    if not usable.any():
-        raise ValueError(
-            f"No trajectory can be used: {' and '.join(reasons)}. Check the values, or select "
-            "other columns."
-        )
+        reasons.append((constant.sum(), "constant"))
+    report_left_out(reasons, len(rows))
     course = TimeCourse(values, rows, axis)
-    if reasons:
+    if not usable.all():
         course = course.take(usable)
-        _logging.warning(
-            f"left out {len(rows) - len(course):,} of {len(rows):,} trajectories: "
-            + " and ".join(reasons)
-        )
     if selection.standardize:
         course = replace(course, values=z_scores(course.values))
     return course, selection
+
+
+def report_left_out(reasons: list[tuple[int, str]], n_rows: int) -> None:
+    """Count the rows that are left out in one line, or refuse if that is all of them."""
+    text = " and ".join(f"{count:,} {reason}" for count, reason in reasons if count)
+    total = sum(count for count, _ in reasons)
+    if total == n_rows:
+        raise ValueError(
+            f"No trajectory can be used: {text}. Check the values, or select other columns."
+        )
+    if total:
+        _logging.warning(f"left out {total:,} of {n_rows:,} trajectories: {text}")
 
 
 def read_if_possible(adata: AnnData, selection: Selection, rows: np.ndarray) -> TimeCourse | None:
@@ -79,11 +82,14 @@ def read_if_possible(adata: AnnData, selection: Selection, rows: np.ndarray) -> 
         return None
 
 
-def _plain_matrix(adata: AnnData, selection: Selection) -> np.ndarray:
-    for name in ("sample", "condition", *(() if selection.use_rep == "X" else ("layer",))):
-        if name in selection.params():
+def _stored_matrix(adata: AnnData, selection: Selection) -> tuple[TimeAxis | None, np.ndarray]:
+    """Return what `use_rep` names, with its time axis if it is a spline's."""
+    axis = axis_of(adata, str(selection.use_rep))
+    allowed = "layer" if selection.use_rep == "X" else "condition" if axis else None
+    for name in ("sample", "condition", "layer"):
+        if name != allowed and name in selection.params():
             raise ValueError(
-                f"{name}= has no meaning for the plain matrix use_rep={selection.use_rep!r}. "
+                f"{name}= has no meaning for use_rep={selection.use_rep!r}. "
                 "Leave one of the two out."
             )
     if selection.use_rep != "X" and selection.use_rep not in adata.obsm:
@@ -95,7 +101,14 @@ def _plain_matrix(adata: AnnData, selection: Selection) -> np.ndarray:
     values = dense(matrix_of(adata, selection.layer) if is_x else adata.obsm[selection.use_rep])
     if values.shape[1] == 0:
         raise ValueError(f"use_rep={selection.use_rep!r} has no columns. Name another matrix.")
-    return values
+    if axis is None or selection.condition is None:
+        return axis, values
+    name = as_text(selection.condition)
+    if name not in axis.conditions:
+        raise ValueError(f"There is no condition {name!r}. Choose from {listing(axis.conditions)}.")
+    part = axis.segments[axis.conditions.index(name)]
+    times = axis.times[part]
+    return TimeAxis(times, np.array([0, len(times)]), (name,), axis.unit), values[:, part]
 
 
 def _rows_of(values: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Which part of an AnnData a call reads."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields, replace
 from numbers import Integral
 from typing import Any, Self
@@ -7,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from natsort import index_natsorted, natsorted
+from natsort import natsorted
 
 from .. import _logging
 from .._timecourse import TimeAxis
@@ -26,6 +27,10 @@ class Selection:
     use_rep: str | None = None
     standardize: bool | None = None
 
+    def __post_init__(self) -> None:
+        if self.standardize not in (None, True, False):
+            raise ValueError(f"standardize must be True or False, not {self.standardize!r}.")
+
     def params(self) -> dict[str, Any]:
         """Return the keywords that were given."""
         return {name: value for name, value in asdict(self).items() if value is not None}
@@ -33,6 +38,8 @@ class Selection:
     def over(self, params: dict[str, Any]) -> Self:
         """Take what was not given from the parameters of an earlier call."""
         earlier = {field.name: params.get(field.name) for field in fields(self)}
+        if self.use_rep is not None and self.use_rep != earlier["use_rep"]:
+            return self  # the earlier choices were made in other data
         return replace(self, **{**earlier, **self.params()})
 
 
@@ -76,20 +83,18 @@ def plan(adata: AnnData, selection: Selection) -> Plan:
     if sample is not None:
         sample, table = _pick_sample(design, table, sample)
 
-    table = table.iloc[index_natsorted(zip(table["sample"], table["name"], strict=True))]
-    table = table.iloc[np.lexsort((table["time"], table["condition"]))]
-    points = table[["condition", "time"]]
-    is_first = ~points.duplicated().to_numpy()
-    source, layers = pd.factorize(table["layer"], use_na_sentinel=False)
-    read = [None if pd.isna(layer) else layer for layer in layers]
-    axis = _axis(design, points[is_first])
+    table = table[np.lexsort([table[name] for name in ("name", "sample", "time", "condition")])]
+    is_first = np.ones(len(table), bool)
+    is_first[1:] = (np.diff(table["condition"]) != 0) | (np.diff(table["time"]) != 0)
+    read = list(dict.fromkeys(table["layer"]))
+    axis = _axis(design, table[is_first])
     averaged = f", averaging {len(table)} measurements" if len(table) > len(axis.times) else ""
     ignored = [name for name in names if name not in read]
     _logging.info(
         f"read {len(axis.times)} time points ({design.layout}) from "
         + ("X" if read == [None] else f"layers {listing(read)}")
         + averaged
-        + (f" of samples {listing(table['sample'].unique())}" if table["sample"].all() else "")
+        + (f" of samples {listing(dict.fromkeys(table['sample']))}" if all(table["sample"]) else "")
         + (f", in conditions {listing(axis.conditions)}" if axis.conditions else "")
         + (f"; ignored layers {listing(ignored)}" if ignored else "")
     )
@@ -102,16 +107,16 @@ def plan(adata: AnnData, selection: Selection) -> Plan:
         replace(selection, sample=sample, condition=condition),
         axis,
         read,
-        source,
-        table["column"].to_numpy(),
+        _numbered(table["layer"]),
+        table["column"].copy(),
         point,
-        table.groupby(["condition", "sample"], sort=False).ngroup().to_numpy(),
+        _numbered(zip(table["condition"], table["sample"], strict=True)),
         expected,
     )
 
 
-def _measurements(adata: AnnData, design: Design, selection: Selection) -> pd.DataFrame:
-    """List every column of every layer in the design."""
+def _measurements(adata: AnnData, design: Design, selection: Selection) -> np.ndarray:
+    """List every column of every layer in the design. A data frame would take milliseconds."""
     layers, by_time = design.layers, design.layout == "by_time"
     if selection.layer is not None and not by_time:
         raise ValueError(
@@ -133,24 +138,32 @@ def _measurements(adata: AnnData, design: Design, selection: Selection) -> pd.Da
         sample = replicate
     else:
         sample = layer if design.replicates is None else layer + "/" + replicate
-    return pd.DataFrame(
-        {
-            "layer": layer,
-            "column": column,
-            "name": name,
-            "replicate": replicate,
-            "sample": sample,
-            "time": design.times[column if by_time else source],
-            "condition": 0 if design.conditions is None else design.conditions.codes[column],
-        }
-    )
+    content = {
+        "layer": layer,
+        "column": column,
+        "name": name,
+        "replicate": replicate,
+        "sample": sample,
+        "time": design.times[column if by_time else source].astype(float),
+        "condition": column * 0 if design.conditions is None else design.conditions.codes[column],
+    }
+    table = np.empty(len(column), [(field, values.dtype) for field, values in content.items()])
+    for field, values in content.items():
+        table[field] = values
+    return table
 
 
-def _pick_sample(design: Design, table: pd.DataFrame, sample: Any) -> tuple[str, pd.DataFrame]:
+def _numbered(items: Iterable[Any]) -> np.ndarray:
+    """Return a number for each item, counting the distinct ones as they appear."""
+    numbers: dict[Any, int] = {}
+    return np.array([numbers.setdefault(item, len(numbers)) for item in items])
+
+
+def _pick_sample(design: Design, table: np.ndarray, sample: Any) -> tuple[str, np.ndarray]:
     """Return the name of a sample and its measurements."""
     kinds = {
-        "layer": list(table["layer"].dropna().unique()),
-        "name": list(table["name"].unique()),
+        "layer": [layer for layer in dict.fromkeys(table["layer"]) if layer is not None],
+        "name": list(dict.fromkeys(table["name"])),
         "replicate": natsorted(set(table["replicate"]) - {""}),
     }
     del kinds["name" if design.layout == "by_time" else "layer"]
@@ -176,7 +189,7 @@ def _pick_sample(design: Design, table: pd.DataFrame, sample: Any) -> tuple[str,
     raise ValueError(f"There is no sample {sample!r}. The samples are {listing(known)}.")
 
 
-def _axis(design: Design, points: pd.DataFrame) -> TimeAxis:
+def _axis(design: Design, points: np.ndarray) -> TimeAxis:
     codes, counts = np.unique(points["condition"], return_counts=True)
     names = () if design.conditions is None else tuple(design.conditions.categories[codes])
     if len(counts) == 0 or counts.min() < 2:
@@ -185,7 +198,7 @@ def _axis(design: Design, points: pd.DataFrame) -> TimeAxis:
             f"{where} has fewer than two time points, so it is no time course. Select more "
             "columns, drop it, or pass use_rep='X' for a plain matrix."
         )
-    return TimeAxis(points["time"].to_numpy(float), np.r_[0, counts.cumsum()], names, design.unit)
+    return TimeAxis(points["time"].copy(), np.r_[0, counts.cumsum()], names, design.unit)
 
 
 def per_row(adata: AnnData, what: str, given: Any) -> pd.Series:

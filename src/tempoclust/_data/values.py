@@ -15,17 +15,15 @@ from .write import design_entries
 
 
 def measured(adata: AnnData, chosen: Plan, rows: np.ndarray | None = None) -> np.ndarray:
-    """Return rows × the measurements of a plan, NaN where one is missing."""
+    """Return rows × the measurements of a plan, NaN where one is missing. It may be `X` itself."""
     rows = np.arange(adata.n_obs) if rows is None else rows
     matrices = [dense(matrix_of(adata, layer)) for layer in chosen.layers]
-    values = np.empty((len(rows), len(chosen.column)), np.result_type(*matrices))
-    for i, matrix in enumerate(matrices):
-        at = chosen.source == i
-        some = matrix if len(rows) == len(matrix) else matrix[rows]
-        if len(matrices) == 1:
-            some.take(chosen.column, axis=1, out=values)
-        else:
-            values[:, at] = some[:, chosen.column[at]]
+    if len(rows) < adata.n_obs:
+        matrices = [matrix[rows] for matrix in matrices]
+    values = np.hstack(matrices) if len(matrices) > 1 else matrices[0]
+    columns = chosen.source * adata.n_vars + chosen.column
+    if not np.array_equal(columns, range(values.shape[1])):
+        values = values.take(columns, axis=1)
     rows_with_gaps(adata, values, rows)
     return values
 

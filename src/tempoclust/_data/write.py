@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from numbers import Integral
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -94,6 +94,16 @@ def record_of(adata: AnnData, key: str) -> dict[str, Any]:
     return dict(record) if ours else {"params": {}}
 
 
+def result_of(adata: AnnData, key: str, *tools: str) -> dict[str, Any]:
+    """Return what one of certain tools recorded under a key, or say which to run."""
+    require_anndata(adata)
+    found = record_of(adata, key)
+    if found.get("tool") not in [f"tempoclust.{tool}" for tool in tools]:
+        calls = " or ".join(f"tc.tl.{tool}" for tool in tools)
+        raise ValueError(f"uns[{key!r}] holds no result of {calls}. Run that, or name its key.")
+    return found
+
+
 def record(tool: str, params: Mapping[str, Any], **results: Any) -> dict[str, Any]:
     """Return the `uns` entry of a call."""
     return {"tool": f"tempoclust.{tool}", "params": params, **results}
@@ -102,7 +112,7 @@ def record(tool: str, params: Mapping[str, Any], **results: Any) -> dict[str, An
 def described(**arguments: Any) -> dict[str, Any]:
     """Record names and numbers as they are. Arrays by row would go stale on subsetting."""
     return {
-        name: value if isinstance(value, str | Integral | None) else f"<{type(value).__name__}>"
+        name: value if isinstance(value, str | Real | None) else f"<{type(value).__name__}>"
         for name, value in arguments.items()
     }
 

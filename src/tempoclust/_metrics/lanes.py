@@ -3,7 +3,7 @@
 Trajectories are short and many, so kernels run one recurrence on a whole pack of them at once.
 Left to vectorise such loops itself, LLVM keeps the recurrence's state in memory. With an explicit
 vector type the state stays in registers, and a kernel reads like its scalar formula: `Lanes`
-support ``+``, ``-``, ``*``, `abs` and the functions below. LLVM lowers them for any CPU.
+support ``+``, ``-``, ``*``, ``/``, `abs` and the functions below. LLVM lowers them for any CPU.
 """
 
 import operator
@@ -123,6 +123,16 @@ def maximum(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def where_less(_: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
+    """Return `yes` in the lanes where a < b, and `no` in the others."""
+
+    def emit(builder: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
+
+    return _elementwise(emit, a, b, yes, no)
+
+
+@intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """Return ``a * b + c``, fused where the CPU can."""
     return _elementwise(_llvm("fmuladd"), a, b, c)
@@ -167,4 +177,5 @@ def _define(function: Any, arity: int, emit: Callable[..., Any]) -> None:
 _define(operator.add, 2, ir.IRBuilder.fadd)
 _define(operator.sub, 2, ir.IRBuilder.fsub)
 _define(operator.mul, 2, ir.IRBuilder.fmul)
+_define(operator.truediv, 2, ir.IRBuilder.fdiv)
 _define(abs, 1, _llvm("fabs"))

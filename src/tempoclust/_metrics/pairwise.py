@@ -42,6 +42,21 @@ def matrix(space: Space, workers: Workers, out: np.ndarray | None = None) -> np.
     return result
 
 
+def condensed(space: Space, workers: Workers) -> np.ndarray:
+    """Return the distances above the diagonal, in scipy's order."""
+    n, points = len(space), space.points
+    result = np.empty(n * (n - 1) // 2)
+
+    def fill(rows: slice) -> None:
+        strip = space.between(points[rows], points[rows.start :])
+        for i, line in enumerate(strip, rows.start):
+            start = i * n - i * (i + 1) // 2
+            result[start : start + n - i - 1] = line[i - rows.start + 1 :]
+
+    workers.map(fill, spans(n, min(max(_TASK_WORK // (n * space.work), 1), 64)), "distances")
+    return result
+
+
 @kernel
 def _closest(tile: np.ndarray, shrink: float, index: np.ndarray, least: np.ndarray) -> None:
     for j in range(tile.shape[1]):
@@ -78,7 +93,7 @@ def nearest(space: Space, targets: np.ndarray, workers: Workers) -> tuple[np.nda
 
 @kernel
 def _keep_nearest(
-    tile: np.ndarray, top: int, left: int, index: np.ndarray, least: np.ndarray
+    tile: np.ndarray, top: int, left: int, own: np.ndarray, index: np.ndarray, least: np.ndarray
 ) -> None:
     last = index.shape[1] - 1
     for i in range(len(tile)):
@@ -90,7 +105,7 @@ def _keep_nearest(
             for j in range(start, stop):
                 closer += tile[i, np.uintp(j)] < bar
             for j in range(start, stop if closer else start):
-                if tile[i, j] < least[row, last] and left + j != row:
+                if tile[i, j] < least[row, last] and left + j != own[row]:
                     place = last
                     while place > 0 and least[row, place - 1] > tile[i, j]:
                         index[row, place] = index[row, place - 1]
@@ -99,17 +114,25 @@ def _keep_nearest(
                     index[row, place], least[row, place] = left + j, tile[i, j]
 
 
-def neighbors(space: Space, count: int, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
-    """Return the positions and distances of each point's `count` nearest others, nearest first."""
+def neighbors(
+    space: Space, count: int, workers: Workers, of: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positions and distances of each point's `count` nearest others, nearest first.
+
+    `of` limits the search to the neighbours of those points.
+    """
     n, points = len(space), space.points
-    index, least = np.zeros((n, count), np.intp), np.full((n, count), np.inf, points.dtype)
+    own = np.arange(n) if of is None else of
+    index = np.zeros((len(own), count), np.intp)
+    least = np.full(index.shape, np.inf, points.dtype)
     n_rows = min(max(8 * _TASK_WORK // (n * space.work), 1), 256)
-    blocks = spans(n, tile_columns(space, n_rows))
+    blocks = spans(n, tile_columns(space, max(min(n_rows, len(own)), 1)))
 
     def search(rows: slice) -> None:
+        queries = points[own[rows]]
         for columns in blocks:
-            tile = space.between(points[rows], points[columns])
-            _keep_nearest(tile, rows.start, columns.start, index, least)
+            tile = space.between(queries, points[columns])
+            _keep_nearest(tile, rows.start, columns.start, own, index, least)
 
-    workers.map(search, spans(n, n_rows), "neighbours")
+    workers.map(search, spans(len(own), n_rows), "neighbours")
     return index, least

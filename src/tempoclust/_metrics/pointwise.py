@@ -1,5 +1,7 @@
 """Metrics that compare two vectors column by column, after a transform of each."""
 
+from typing import Any
+
 import numpy as np
 
 from .._jit import inlined, kernel
@@ -12,10 +14,11 @@ _EUCLIDEAN, _MANHATTAN, _SQUARED = range(3)
 
 
 @inlined
-def _total(x: np.ndarray, i: int, packs: np.ndarray, at: int, absolute: bool) -> object:
+def total_gap(x: np.ndarray, i: int, packs: np.ndarray, at: int, size: int, absolute: bool) -> Any:
+    """Sum the squared or absolute gaps between the first columns of ``x[i]`` and of a pack."""
     # Differences are taken one by one: |x|² − 2x·y + |y|² loses the digits of close pairs.
     total = splat(x, 0)
-    for t in range(x.shape[1]):
+    for t in range(size):
         gap = splat(x, x[i, t]) - load(packs, at + t * width(x))
         total = total + abs(gap) if absolute else multiply_add(gap, gap, total)
     return total
@@ -26,7 +29,7 @@ def _fill(x: np.ndarray, y: np.ndarray, out: np.ndarray, top: int, left: int, fo
     packs, spare = pack(y), aligned(y, 1)
     for i in range(len(x)):
         for first in range(0, len(y), width(y)):
-            total = _total(x, i, packs, first * y.shape[1], form == _MANHATTAN)
+            total = total_gap(x, i, packs, first * y.shape[1], y.shape[1], form == _MANHATTAN)
             distance = sqrt(total) if form == _EUCLIDEAN else total
             put(out, top + i, left + first, len(y) - first, distance, spare)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._timecourse import TimeCourse
-from . import elastic, pointwise
+from . import elastic, pointwise, timing
 from .space import Space
 
 
@@ -19,16 +19,20 @@ class _Entry:
     needs_variation: bool = False
     #: Whether it couples the time points of two trajectories.
     couples: bool = False
+    #: Whether it grows with the Euclidean distance between its points, which can then be averaged.
+    vectors: bool = False
 
 
 METRICS = {
-    "slope": _Entry(pointwise.slope, time_aware=True),
+    "slope": _Entry(pointwise.slope, time_aware=True, vectors=True),
     "frechet": _Entry(elastic.frechet, time_aware=True, couples=True),
     "dtw": _Entry(elastic.dtw, time_aware=True, couples=True),
-    "euclidean": _Entry(pointwise.euclidean),
+    "lagged": _Entry(timing.lagged, time_aware=True, needs_variation=True),
+    "wasserstein": _Entry(timing.wasserstein, time_aware=True, needs_variation=True),
+    "euclidean": _Entry(pointwise.euclidean, vectors=True),
     "manhattan": _Entry(pointwise.manhattan),
-    "correlation": _Entry(pointwise.correlation, needs_variation=True),
-    "spearman": _Entry(pointwise.spearman, needs_variation=True),
+    "correlation": _Entry(pointwise.correlation, needs_variation=True, vectors=True),
+    "spearman": _Entry(pointwise.spearman, needs_variation=True, vectors=True),
 }
 
 

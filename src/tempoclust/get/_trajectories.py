@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -35,8 +37,7 @@ def trajectories(
     require_anndata(adata)
     rows = masked_rows(adata, mask_obs)
     course, _ = read(adata, Selection(sample, condition, layer, use_rep, standardize), rows)
-    values = np.full((len(rows), course.values.shape[1]), np.nan, course.values.dtype)
-    values[np.searchsorted(rows, course.rows)] = course.values
+    values = replace(course, rows=np.searchsorted(rows, course.rows)).spread(len(rows))
     axis, columns = course.axis, None
     if axis is not None and len(axis.conditions) > 1:
         conditions = np.repeat(axis.conditions, np.diff(axis.bounds))

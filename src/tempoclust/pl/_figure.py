@@ -1,5 +1,6 @@
 """What all plots share: figures, the time axis, and text that stays text."""
 
+import math
 import sys
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -7,11 +8,23 @@ from typing import Any, TypeVar
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FixedLocator, StrMethodFormatter
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator, MaxNLocator, StrMethodFormatter
 
 from .._timecourse import TimeAxis
 
 T = TypeVar("T")
+
+_MOST_PANELS = 100
+MOST_IN_LEGEND = 32
+_DASHES: tuple[Any, ...] = (
+    "-",
+    (0, (3, 1.2)),
+    (0, (1, 1)),
+    (0, (4, 1, 1, 1)),
+    (0, (7, 2)),
+    (0, (3, 1, 1, 1, 1, 1)),
+)
 
 #: For any text that holds a user's names, in which $ starts no formula.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -20,6 +33,53 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 def new_axes(width: float, height: float) -> Axes:
     """Start a figure of one panel, sized in inches."""
     return plt.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def panels(
+    given: Any, count: int, ncols: int | None = None, sharey: bool | str = True, scale: float = 1.0
+) -> list[Axes]:
+    """Return `count` tidy panels: those given, or a new grid."""
+    if given is not None:
+        axes = list(np.ravel(given))
+        if len(axes) != count:
+            raise ValueError(f"There are {count} panels to draw, but ax holds {len(axes)}.")
+    elif count > _MOST_PANELS:
+        raise ValueError(
+            f"{count:,} panels are more than the limit of {_MOST_PANELS}. Pick fewer, as with "
+            "clusters=[...]."
+        )
+    elif count == 1:
+        axes = [new_axes(5.8, 3.6)]
+    else:
+        ncols = min(ncols or (count if count <= 4 else math.ceil(count**0.5)), count)
+        nrows = -(-count // ncols)
+        size = (2.5 * scale * ncols + 0.7, 1.95 * scale * nrows + 0.6)
+        figure, axes = plt.figure(figsize=size, layout="constrained"), []
+        for i in range(count):
+            leader = i - i % ncols if sharey == "row" else 0 if sharey else i
+            axes.append(
+                figure.add_subplot(nrows, ncols, i + 1, sharey=axes[leader] if leader < i else None)
+            )
+    for ax in axes:
+        tidy(ax)
+    return axes
+
+
+def top_right(axes: list[Axes]) -> Axes:
+    """Return the panel beside which a legend goes."""
+    return max(axes, key=lambda ax: (round(ax.get_position().x1, 3), ax.get_position().y1))
+
+
+def label(axes: list[Axes], xlabel: str, ylabel: str, own_grid: bool) -> None:
+    """Label the axes; in a grid of our own making, only along its left and bottom edges."""
+    ncols = axes[0].get_gridspec().ncols if own_grid else 1  # type: ignore[union-attr]
+    for i, ax in enumerate(axes):
+        if not own_grid or i + ncols >= len(axes):
+            ax.set_xlabel(xlabel, **LITERAL)
+        if i % ncols == 0:
+            ax.set_ylabel(ylabel, **LITERAL)
+        elif ax.get_shared_y_axes().joined(ax, axes[i - 1]):
+            ax.tick_params(labelleft=False)
 
 
 def finish(axes: T, show: bool | None) -> T | None:
@@ -44,6 +104,8 @@ def draw_time_axis(ax: Axes, axis: TimeAxis, log_time: bool) -> None:
     longest = max(len(f"{time:g}") for time in times)
     if np.diff(shown).min() > np.ptp(shown) * 0.036 * (longest + 0.6):
         ax.xaxis.set_major_locator(FixedLocator(list(times)))
+    elif not log_time:
+        ax.locator_params(axis="x", steps=[1, 2, 5, 10])
     if log_time or isinstance(ax.xaxis.get_major_locator(), FixedLocator):
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     # One line of markers draws far faster than as many minor ticks.
@@ -62,6 +124,31 @@ def tidy(ax: Axes) -> None:
     """Remove the frame and grid that a figure in a paper does without."""
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(False)
+
+
+def dashes(condition: int) -> Any:
+    """Return the line style of a condition, where colour is taken."""
+    return _DASHES[condition % len(_DASHES)]
+
+
+def key(
+    ax: Axes, names: Sequence[str], colors: Any, title: str | None, conditions: Sequence[str] = ()
+) -> None:
+    """Add a legend of colours, unless they are too many, and of the dashes of conditions."""
+    entries = [(name, color, "-") for name, color in zip(names, colors, strict=True)]
+    if len(entries) > MOST_IN_LEGEND:
+        entries, title = [], None
+    if len(conditions) > 1:
+        entries += [(name, "0.2", dashes(i)) for i, name in enumerate(conditions)]
+    if entries:
+        handles = [Line2D([], [], color=color, ls=style, lw=2) for _, color, style in entries]
+        legend(ax, handles, [entry[0] for entry in entries], title)
+
+
+def draw_k_axis(ax: Axes, ks: Any) -> None:
+    """Set up an axis of numbers of clusters."""
+    ax.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
+    ax.set(xlim=(min(ks) - 0.5, max(ks) + 0.5), xlabel="k")
 
 
 def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title: str | None) -> None:

@@ -1,17 +1,14 @@
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from .._data.colors import colors_of, palette
+from .._data.curves import kind_of
 from .._data.labels import labels_of
 from .._data.read import read, require_anndata
 from .._data.selection import Selection
@@ -23,20 +20,11 @@ from . import _figure
 from ._figure import LITERAL
 from ._lines import Bundle, draw
 
-_MOST_PANELS = 100
-_MOST_IN_LEGEND = 32
-_DASHES: tuple[Any, ...] = (
-    "-",
-    (0, (3, 1.2)),
-    (0, (1, 1)),
-    (0, (4, 1, 1, 1)),
-    (0, (7, 2)),
-    (0, (3, 1, 1, 1, 1, 1)),
-)
-
 
 @dataclass(frozen=True)
-class _Cluster:
+class Cluster:
+    """The members of one cluster, and which of them may be drawn."""
+
     name: str
     color: Any
     values: np.ndarray
@@ -44,6 +32,7 @@ class _Cluster:
 
     @property
     def count(self) -> str:
+        """Its size, for a title or legend."""
         return f"n = {len(self.values):,}"
 
 
@@ -112,9 +101,10 @@ def trajectories(
     earlier = record_of(adata, key)
     selection = Selection(sample, condition, layer, use_rep, standardize).over(earlier["params"])
     lines = _senators(adata, key, earlier) if senators else np.ones(adata.n_obs, bool)
-    groups, axis = _clusters(adata, key, clusters, selection, lines, relative)
+    groups, axis = read_clusters(adata, key, clusters, selection, lines, relative)
     if ylabel is None:
         ylabel = "z-score" if selection.standardize else "Expression"
+        ylabel = "Rate of change" if kind_of(adata, selection.use_rep) == "derivative" else ylabel
         ylabel += " − gene mean" if relative else ""
     if panels is None:
         panels = np.ndim(ax) > 0 or (ax is None and np.size(clusters) > 1)  # type: ignore[arg-type]
@@ -123,20 +113,21 @@ def trajectories(
         n_columns = groups[0].values.shape[1]
         axis = TimeAxis(np.arange(float(n_columns)), np.array([0, n_columns]))
 
-    axes = _axes(ax, len(groups) if panels else 1, ncols)
+    axes = _figure.panels(ax, len(groups) if panels else 1, ncols)
     contents = [[group] for group in groups] if panels else [groups]
     for panel, content in zip(axes, contents, strict=True):
-        _figure.tidy(panel)
         if timed:
             _figure.draw_time_axis(panel, axis, log_time)
-        centres = draw(panel, _bundles(content, axis), max_lines, bold=senators)
+        centres = draw(panel, bundles(content, axis), max_lines, bold=senators)
         if len(content) > 1:
             _legend_of_clusters(panel, key, content, axis)
             continue
         panel.set_title(f"{key} {content[0].name}  ({content[0].count})", size="medium", **LITERAL)
-        if len(axis.conditions) > 1 and panel is _top_right(axes):
+        if len(axis.conditions) > 1 and panel is _figure.top_right(axes):
             _figure.legend(panel, centres, axis.conditions, "condition")
-    _label(axes, _figure.time_label(axis) if timed else "Column", ylabel, own_grid=ax is None)
+    _figure.label(
+        axes, _figure.time_label(axis) if timed else "Column", ylabel, own_grid=ax is None
+    )
     return _figure.finish(axes if panels else axes[0], show)
 
 
@@ -150,9 +141,9 @@ def _senators(adata: AnnData, key: str, earlier: dict[str, Any]) -> np.ndarray:
     return adata.obs_names.isin(names)
 
 
-def _clusters(
+def read_clusters(
     adata: AnnData, key: str, wanted: Any, selection: Selection, lines: np.ndarray, relative: bool
-) -> tuple[list[_Cluster], TimeAxis | None]:
+) -> tuple[list[Cluster], TimeAxis | None]:
     """Read the members of the wanted clusters."""
     labels = labels_of(adata, key)
     names = list(labels.categories)
@@ -173,14 +164,15 @@ def _clusters(
     if relative:
         values = values - values.mean(axis=1, keepdims=True)
     groups = [
-        _Cluster(name, colors[name], values[at], np.flatnonzero(lines[course.rows[at]]))
+        Cluster(name, colors[name], values[at], np.flatnonzero(lines[course.rows[at]]))
         for name in wanted
         if (at := members.get(name)) is not None
     ]
     return groups, course.axis
 
 
-def _bundles(groups: list[_Cluster], axis: TimeAxis) -> list[Bundle]:
+def bundles(groups: list[Cluster], axis: TimeAxis) -> list[Bundle]:
+    """Split clusters by condition: in colours for a single cluster, and otherwise in dashes."""
     by_condition = len(groups) == 1 and len(axis.conditions) > 1
     colors = palette(axis.conditions)
     return [
@@ -189,60 +181,16 @@ def _bundles(groups: list[_Cluster], axis: TimeAxis) -> list[Bundle]:
             group.values[:, segment],
             group.lines,
             colors[i] if by_condition else group.color,
-            "-" if by_condition else _DASHES[i % len(_DASHES)],
+            "-" if by_condition else _figure.dashes(i),
         )
         for group in groups
         for i, segment in enumerate(axis.segments)
     ]
 
 
-def _axes(given: Any, count: int, ncols: int | None) -> list[Axes]:
-    if given is not None:
-        axes = list(np.ravel(given))
-        if len(axes) != count:
-            raise ValueError(f"There are {count} panels to draw, but ax holds {len(axes)}.")
-        return axes
-    if count == 1:
-        return [_figure.new_axes(5.8, 3.6)]
-    if count > _MOST_PANELS:
-        raise ValueError(
-            f"{count:,} panels are more than the limit of {_MOST_PANELS}. Pick some with "
-            "clusters=[...], or pass panels=False."
-        )
-    ncols = min(ncols or (count if count <= 4 else math.ceil(count**0.5)), count)
-    nrows = -(-count // ncols)
-    size = (2.5 * ncols + 0.7, 1.95 * nrows + 0.6)
-    figure = plt.figure(figsize=size, layout="constrained")
-    axes = [figure.add_subplot(nrows, ncols, 1)]
-    return axes + [figure.add_subplot(nrows, ncols, i + 1, sharey=axes[0]) for i in range(1, count)]
-
-
-def _top_right(axes: list[Axes]) -> Axes:
-    return max(axes, key=lambda ax: (round(ax.get_position().x1, 3), ax.get_position().y1))
-
-
-def _label(axes: list[Axes], xlabel: str, ylabel: str, own_grid: bool) -> None:
-    """Label the axes; in a grid of our own making, only along its left and bottom edges."""
-    ncols = axes[0].get_gridspec().ncols if own_grid else 1  # type: ignore[union-attr]
-    for i, ax in enumerate(axes):
-        if not own_grid or i + ncols >= len(axes):
-            ax.set_xlabel(xlabel, **LITERAL)
-        if i % ncols == 0:
-            ax.set_ylabel(ylabel, **LITERAL)
-        else:
-            ax.tick_params(labelleft=False)
-
-
-def _legend_of_clusters(ax: Axes, key: str, groups: list[_Cluster], axis: TimeAxis) -> None:
-    entries = []
-    if len(groups) <= _MOST_IN_LEGEND:
-        entries += [(f"{group.name}  ({group.count})", group.color, "-") for group in groups]
-    else:
+def _legend_of_clusters(ax: Axes, key: str, groups: list[Cluster], axis: TimeAxis) -> None:
+    names = [f"{group.name}  ({group.count})" for group in groups]
+    _figure.key(ax, names, [group.color for group in groups], key, axis.conditions)
+    if len(groups) > _figure.MOST_IN_LEGEND:
         total = sum(len(group.values) for group in groups)
         ax.set_title(f"{key}: {len(groups):,} clusters  (n = {total:,})", size="medium", **LITERAL)
-    if len(axis.conditions) > 1:
-        entries += zip(axis.conditions, cycle(["0.2"]), cycle(_DASHES))
-    if entries:
-        handles = [Line2D([], [], color=color, ls=dashes, lw=2) for _, color, dashes in entries]
-        title = key if len(groups) <= _MOST_IN_LEGEND else None
-        _figure.legend(ax, handles, [entry[0] for entry in entries], title)

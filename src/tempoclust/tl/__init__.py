@@ -1,10 +1,29 @@
 """Tools: they read trajectories, and write distances, graphs and clusters."""
 
 from ._cells import annotate_genes, score_cells
+from ._choose_k import choose_k
 from ._combine import combine
 from ._distance import distance
+from ._hierarchical import hierarchical
+from ._kmeans import kmeans
 from ._neighbors import neighbors
 from ._pam import pam
 from ._senators import senators
+from ._smooth import smooth, smoothing_scan
+from ._spline_clusters import spline_clusters
 
-__all__ = ["annotate_genes", "combine", "distance", "neighbors", "pam", "score_cells", "senators"]
+__all__ = [
+    "annotate_genes",
+    "choose_k",
+    "combine",
+    "distance",
+    "hierarchical",
+    "kmeans",
+    "neighbors",
+    "pam",
+    "score_cells",
+    "senators",
+    "smooth",
+    "smoothing_scan",
+    "spline_clusters",
+]

@@ -1,7 +1,7 @@
 """From the arguments that tools share to arrays, and to the record of the call."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._cluster.methods import Method
+from .._data.curves import kind_of
 from .._data.read import read
 from .._data.selection import Selection, per_row
-from .._metrics.table import Metric
+from .._metrics.table import METRICS, Metric
 from .._timecourse import TimeCourse
 
 
@@ -34,11 +36,65 @@ def measurable(
 ) -> Measurable:
     """Read the trajectories among `rows` that the metric can measure."""
     if metric is None:
-        metric = "slope" if selection.use_rep is None else "euclidean"
+        metric = "slope" if kind_of(adata, selection.use_rep) == "trajectories" else "euclidean"
     chosen = Metric(metric, {} if metric_kwds is None else metric_kwds)
     course, selection = read(adata, selection, rows, needs_variation=chosen.entry.needs_variation)
     params = {**selection.params(), "metric": chosen.name, "metric_kwds": chosen.options}
     return Measurable(course, chosen, params)
+
+
+def by_shape(
+    adata: AnnData,
+    selection: Selection,
+    rows: np.ndarray,
+    metric: str | None,
+    metric_kwds: Mapping[str, Any] | None,
+) -> Measurable:
+    """Read as `measurable` does, but by default z-scores under the Euclidean distance."""
+    metric = "euclidean" if metric is None else metric
+    if selection.standardize is None and kind_of(adata, selection.use_rep) == "trajectories":
+        selection = replace(selection, standardize=not Metric(metric).entry.time_aware)
+    return measurable(adata, selection, rows, metric, metric_kwds)
+
+
+def clusterer(method: str | None, linkage: str | None, metric: Metric) -> Method:
+    """Return a clusterer that suits the metric."""
+    vectors = metric.entry.vectors
+    chosen = Method(
+        method or ("hierarchical" if linkage else "kmeans" if vectors else "pam"),
+        linkage or ("ward" if vectors else "average"),
+    )
+    if linkage is not None and chosen.name != "hierarchical":
+        raise ValueError(f"linkage has no effect on method={method!r}. Leave it out.")
+    if chosen.needs_vectors and not vectors:
+        able = ", ".join(name for name, entry in METRICS.items() if entry.vectors)
+        raise ValueError(
+            f"k-means and Ward's linkage average vectors, which suits {able}, but not "
+            f"{metric.name!r}. Use PAM or linkage='average'."
+        )
+    return chosen
+
+
+def require_distinct(labels: np.ndarray, k: int) -> None:
+    """Refuse a partition with fewer clusters than were asked for."""
+    if (found := np.count_nonzero(np.bincount(labels))) < k:
+        raise ValueError(
+            f"n_clusters={k} is more than the {found:,} distinct trajectories: the others are at "
+            "distance 0 from these. Lower n_clusters."
+        )
+
+
+def require_counts(given: Any, default: range, least: int, most: int) -> list[int]:
+    """Return the numbers of clusters to try, ascending."""
+    if given is None:
+        given = [k for k in default if k <= most] or [least]
+    ks = {
+        require_count("n_clusters", k, least, most)
+        for k in (given if isinstance(given, Iterable) else [given])
+    }
+    if not ks:
+        raise ValueError("n_clusters is empty. Pass the numbers to try, such as range(2, 9).")
+    return sorted(ks)
 
 
 def require_count(name: str, value: Any, least: int, most: int, of: str = "trajectories") -> int:

@@ -1,0 +1,196 @@
+"""Lloyd's k-means with greedy k-means++ starts, built for thousands of small fits.
+
+The points are packed into lanes once and shared by all fits. A step moves only the points that
+changed cluster between the sums, so that its cost is that of the distances.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._jit import inlined, kernel
+from .._metrics.lanes import load, minimum, splat, store, where_less, width
+from .._metrics.packs import pack
+from .._metrics.pointwise import total_gap
+from .._parallel import Workers
+
+#: Coordinates compared in one kernel call: a fraction of a second, so that Ctrl-C is heard.
+_CALL_WORK = 2**29
+#: A start has settled once its centres move by this share of a column's variance.
+_SETTLED = 1e-4
+
+
+@dataclass(frozen=True)
+class Means:
+    """A partition around centres. A cluster is empty only if no distinct point was left for it."""
+
+    labels: np.ndarray
+    centres: np.ndarray
+    inertia: float
+
+
+@kernel
+def _packed(points: np.ndarray) -> np.ndarray:
+    return pack(points)
+
+
+@inlined
+def _squared(centres: np.ndarray, c: int, packs: np.ndarray, first: int) -> Any:
+    return total_gap(centres, c, packs, first * centres.shape[1], centres.shape[1], False)
+
+
+@kernel
+def _seed(
+    points: np.ndarray,
+    packs: np.ndarray,
+    chances: np.ndarray,
+    start: int,
+    stop: int,
+    least: np.ndarray,
+    centres: np.ndarray,
+) -> None:
+    """Pick centres `start` to `stop`: each the best of several points drawn by squared distance."""
+    n, trial, best = len(points), np.empty_like(least), np.empty_like(least)
+    running = np.empty(n)
+    for c in range(start, stop):
+        total = 0.0
+        for i in range(n):
+            total += least[i] if c else 1.0
+            running[i] = total
+        lowest = np.inf
+        for chance in chances[c, : chances.shape[1] if c else 1]:
+            row, high = 0, n - 1
+            while row < high:
+                middle = (row + high) // 2
+                row, high = (
+                    (row, middle) if running[middle] > chance * total else (middle + 1, high)
+                )
+            for first in range(0, n, width(points)):
+                store(
+                    trial, first, minimum(_squared(points, row, packs, first), load(least, first))
+                )
+            cost = 0.0
+            for i in range(n):
+                cost += trial[i]
+            if cost < lowest * (1 - 1e-9):
+                lowest, trial, best = cost, best, trial
+                for t in range(points.shape[1]):
+                    centres[c, t] = points[row, t]
+        for i in range(n):
+            least[i] = best[i]
+
+
+@inlined
+def _move(
+    points: np.ndarray, i: int, to: int, labels: np.ndarray, sums: np.ndarray, sizes: np.ndarray
+) -> None:
+    # Points start in a spare last cluster.
+    was, now = np.uintp(labels[i]), np.uintp(to)
+    for t in range(points.shape[1]):
+        sums[was, t] -= points[np.uintp(i), t]
+        sums[now, t] += points[np.uintp(i), t]
+    sizes[was] -= 1
+    sizes[now] += 1
+    labels[i] = to
+
+
+@kernel
+def _lloyd(
+    points: np.ndarray,
+    packs: np.ndarray,
+    centres: np.ndarray,
+    labels: np.ndarray,
+    least: np.ndarray,
+    sums: np.ndarray,
+    sizes: np.ndarray,
+    n_steps: int,
+    tolerance: float,
+) -> bool:
+    """Assign the points and move the centres up to `n_steps` times. Tell whether they settled."""
+    n, k, lanes = len(points), len(centres), width(points)
+    nearest = np.empty(lanes, points.dtype)
+    for _ in range(n_steps):
+        for first in range(0, n, lanes):
+            best, which = _squared(centres, 0, packs, first), splat(points, 0)
+            for c in range(1, k):
+                distance = _squared(centres, c, packs, first)
+                which = where_less(distance, best, splat(points, c), which)
+                best = minimum(distance, best)
+            store(least, first, best)
+            store(nearest, 0, which)
+            count, moved = min(lanes, n - first), 0
+            for lane in range(count):
+                moved += np.int32(nearest[lane]) != labels[np.uintp(first + lane)]
+            for lane in range(count if moved else 0):
+                if np.int32(nearest[lane]) != labels[first + lane]:
+                    _move(points, first + lane, np.int32(nearest[lane]), labels, sums, sizes)
+        for c in range(k):
+            if sizes[c] == 0:  # it takes the point that fits worst
+                worst = 0
+                for i in range(n):
+                    least[i] *= sizes[labels[i]] > 1
+                    worst = i if least[i] > least[worst] else worst
+                if least[worst] > tolerance:
+                    _move(points, worst, c, labels, sums, sizes)
+        shift = 0.0
+        for c in range(k):
+            for t in range(points.shape[1] if sizes[c] else 0):
+                was, centres[c, t] = centres[c, t], sums[c, t] / sizes[c]
+                shift += (centres[c, t] - was) ** 2
+        if shift <= tolerance:
+            return True
+    return False
+
+
+class KMeans:
+    """Points made ready for any number of fits."""
+
+    def __init__(self, points: np.ndarray, workers: Workers) -> None:
+        self._workers, self._centre = workers, points.mean(axis=0, dtype=np.float64)
+        self._points = np.ascontiguousarray(points - self._centre)
+        self._packs = _packed(self._points)
+        self._variance = float(np.einsum("ij,ij->", self._points, self._points)) / points.size
+
+    def _room(self) -> np.ndarray:
+        return np.full(len(self._points) + 64, np.inf)  # the last pack is written whole
+
+    def start(self, k: int, rng: np.random.Generator) -> np.ndarray:
+        """Return k-means++ centres."""
+        chances, least = rng.random((k, 2 + int(np.log(k)))), self._room()
+        centres = np.zeros((k, self._points.shape[1]))
+        step = _CALL_WORK // (8 * self._points.size) + 1
+        for first in range(0, k, step):
+            self._workers.check()
+            _seed(self._points, self._packs, chances, first, min(first + step, k), least, centres)
+        return centres + self._centre
+
+    def fit(self, start: np.ndarray, max_iter: int = 300, to_the_end: bool = False) -> Means:
+        """Run from given centres until they have settled, or `to_the_end`, when no point moves."""
+        points, centres, k = self._points, start - self._centre, len(start)
+        labels, least = np.full(len(points), k, np.int32), self._room()
+        sums, sizes = np.zeros((k + 1, points.shape[1])), np.zeros(k + 1, np.intp)
+        tolerance = self._variance * (1e-24 if to_the_end else _SETTLED)
+        step = _CALL_WORK // (k * points.size) + 1
+        for done in range(0, max_iter, step):
+            self._workers.check()
+            state = centres, labels, least, sums, sizes
+            if _lloyd(points, self._packs, *state, min(step, max_iter - done), tolerance):
+                break
+        return Means(labels, centres + self._centre, float(least[: len(points)].sum()))
+
+    def best(self, k: int, n_init: int, rng: np.random.Generator, max_iter: int = 300) -> Means:
+        """Return the best of several starts."""
+        if n_init == 1:
+            return self.fit(self.start(k, rng), max_iter)
+
+        def attempt(seed: np.random.Generator) -> tuple[float, np.ndarray]:
+            found = self.fit(self.start(k, seed), max_iter)
+            return found.inertia, found.centres
+
+        inertias, centres = zip(
+            *self._workers.map(attempt, rng.spawn(n_init), "k-means"), strict=True
+        )
+        # The first of those that tie, so that rounding does not choose.
+        winner = int(np.argmax(np.array(inertias) <= min(inertias) * (1 + 1e-9)))
+        return self.fit(centres[winner], max_iter, to_the_end=True)
