@@ -52,6 +52,15 @@ def wasserstein(x, y, times):
     return wasserstein_distance(times, times, (x - x.min()) * spans, (y - y.min()) * spans)
 
 
+def consensus(labels):
+    """From resamples × items labels, where 255 is "not drawn"."""
+    drawn = sum(np.outer(row != 255, row != 255).astype(int) for row in labels)
+    together = sum(((row[:, None] == row) & (row != 255)).astype(int) for row in labels)
+    matrix = together / np.maximum(drawn, 1)
+    np.fill_diagonal(matrix, 1)
+    return matrix
+
+
 def pam(distances, k, weights):
     """BUILD takes the last of tied rows and SWAP the first, as R does."""
 

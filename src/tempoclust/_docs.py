@@ -57,6 +57,12 @@ encoding
     Whether to return a changed copy instead of changing `adata`.""",
     "axes": """ax
     The axes to draw in, one for each panel.""",
+    "k": """k
+    One of the numbers of clusters that were tried; by default the best.""",
+    "consensus": """key
+    The result of :func:`tempoclust.tl.consensus`.
+ax
+    The axes to draw in.""",
     "show": """show
     Whether to show the figure and return None. By default, scanpy's ``settings.autoshow``.""",
 }

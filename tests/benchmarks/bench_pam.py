@@ -1,28 +1,13 @@
-import subprocess
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import kmedoids
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
-from timing import in_new_process, report, seconds, side_by_side
+from timing import in_new_process, in_r, report, seconds, side_by_side
 
 import tempoclust as tc
 
-
-def in_r(values, call):
-    """Run a function of R's cluster package on x. Return its time and its mean distance."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "x.bin")
-        values.tofile(path)
-        script = f"""
-            library(cluster)
-            x <- matrix(readBin("{path}", "double", {values.size}), {len(values)}, byrow = TRUE)
-            time <- system.time(fit <- {call})[["elapsed"]]
-            cat(time, sprintf("%.12f", tail(fit$objective, 1)))
-        """
-        return map(float, subprocess.check_output(["Rscript", "-e", script]).split())
+COST = "tail(fit$objective, 1)"
 
 
 def slopes(adata):
@@ -35,7 +20,7 @@ def bench_pam():
         tc.tl.distance(adata)
         peer = partial(kmedoids.fasterpam, adata.obsp["slope_distances"], 10, random_state=0)
         times = side_by_side(partial(tc.tl.pam, adata, 10, distances="slope_distances"), peer, 7)
-        _, optimum = in_r(slopes(adata), "pam(x, 10, pamonce = 3)")
+        _, optimum = in_r(slopes(adata), "cluster", "pam(x, 10, pamonce = 3)", COST)
         cost = adata.uns["pam"]["mean_distance"]
         note = f"cost {cost:.6f}; R's {optimum:.6f}; the peer's {peer().loss / 5000:.6f}"
         report(f"PAM, 5,000 rows, k = 10, {kind}", times[0], "kmedoids", times[1], 4, note)
@@ -49,7 +34,7 @@ def bench_senators():
         tc.tl.pam(adata, 5, senators="senators")
 
     mine = np.median([seconds(ours) for _ in range(6)][1:])
-    theirs, cost = in_r(slopes(adata), "clara(x, 100)")
+    theirs, cost = in_r(slopes(adata), "cluster", "clara(x, 100)", COST)
     _, peak = in_new_process(
         "import tempoclust as tc; a = tc.datasets.simulate(1_000_000, times=8); "
         "tc.tl.senators(a, 100); tc.tl.pam(a, 5, senators='senators')"

@@ -3,7 +3,9 @@
 import subprocess
 import sys
 import time
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 import anndata as ad
 import numpy as np
@@ -36,7 +38,9 @@ def duration(value):
 
 
 def report(work, mine, peer="", theirs=None, target=None, note=""):
-    ratio = ["", ""] if theirs is None else [duration(theirs), f"{theirs / mine:.3g}×"]
+    ratio = (
+        ["", ""] if theirs is None else [duration(theirs), f"{float(f'{theirs / mine:.3g}'):,g}×"]
+    )
     cells = [work, duration(mine), peer, *ratio, f"{target:.3g}×" if target else "", note]
     print("|", " | ".join(cells), "|", flush=True)
 
@@ -55,6 +59,19 @@ def in_new_process(code, env=None):
     )
     *lines, peak = done.stdout.split()
     return lines, int(peak) / 1000
+
+
+def in_r(values, package, call, result):
+    """Run fit <- call on the matrix x in R. Return its time, then the numbers of the result."""
+    with TemporaryDirectory() as folder:
+        np.ascontiguousarray(values).tofile(Path(folder, "x.bin"))
+        script = f"""
+            library({package})
+            x <- matrix(readBin("x.bin", "double", {values.size}), {len(values)}, byrow = TRUE)
+            time <- system.time(fit <- {call})[["elapsed"]]
+            cat(time, sprintf("%.12f", {result}))
+        """
+        return map(float, subprocess.check_output(["Rscript", "-e", script], cwd=folder).split())
 
 
 def by_time(values, times=None):

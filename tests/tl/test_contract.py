@@ -40,6 +40,7 @@ TOOLS = [
     Tool("hierarchical", "hierarchical", (3,), takes_k=True),
     Tool("kmeans", "kmeans", (3,), takes_k=True),
     Tool("choose_k", "choose_k", (range(1, 5),), {"n_references": 3}),
+    Tool("consensus", "consensus", ([2, 3, 4],), {"n_resamples": 20, "n_references": 5}),
     Tool("combine", "combined", (["a", "b"],)),
 ]
 NAMES, HOURS = ["0h", "30min", "2h", "12h", "2d"], [0, 0.5, 2, 12, 48]

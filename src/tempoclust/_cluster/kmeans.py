@@ -52,7 +52,7 @@ def _seed(
 ) -> None:
     """Pick centres `start` to `stop`: each the best of several points drawn by squared distance."""
     n, trial, best = len(points), np.empty_like(least), np.empty_like(least)
-    running = np.empty(n)
+    running, spare = np.empty(n), np.empty(width(points))
     for c in range(start, stop):
         total = 0.0
         for i in range(n):
@@ -66,13 +66,15 @@ def _seed(
                 row, high = (
                     (row, middle) if running[middle] > chance * total else (middle + 1, high)
                 )
+            costs = splat(points, 0)
             for first in range(0, n, width(points)):
-                store(
-                    trial, first, minimum(_squared(points, row, packs, first), load(least, first))
-                )
+                nearer = minimum(_squared(points, row, packs, first), load(least, first))
+                store(trial, first, nearer)
+                costs = costs + nearer
+            store(spare, 0, costs)
             cost = 0.0
-            for i in range(n):
-                cost += trial[i]
+            for lane in range(len(spare)):
+                cost += spare[lane]
             if cost < lowest * (1 - 1e-9):
                 lowest, trial, best = cost, best, trial
                 for t in range(points.shape[1]):
@@ -144,22 +146,29 @@ def _lloyd(
 
 
 class KMeans:
-    """Points made ready for any number of fits."""
+    """Points made ready for any number of fits.
 
-    def __init__(self, points: np.ndarray, workers: Workers) -> None:
+    `greed` multiplies the candidates for each starting centre. That makes a start that misses a
+    cluster rare, for less than further starts would cost.
+    """
+
+    def __init__(self, points: np.ndarray, workers: Workers, greed: int = 1) -> None:
+        self._greed = greed
         self._workers, self._centre = workers, points.mean(axis=0, dtype=np.float64)
         self._points = np.ascontiguousarray(points - self._centre)
         self._packs = _packed(self._points)
         self._variance = float(np.einsum("ij,ij->", self._points, self._points)) / points.size
 
     def _room(self) -> np.ndarray:
-        return np.full(len(self._points) + 64, np.inf)  # the last pack is written whole
+        least = np.zeros(len(self._points) + 64)  # the last pack is used whole
+        least[: len(self._points)] = np.inf
+        return least
 
     def start(self, k: int, rng: np.random.Generator) -> np.ndarray:
         """Return k-means++ centres."""
-        chances, least = rng.random((k, 2 + int(np.log(k)))), self._room()
+        chances, least = rng.random((k, self._greed * (2 + int(np.log(k))))), self._room()
         centres = np.zeros((k, self._points.shape[1]))
-        step = _CALL_WORK // (8 * self._points.size) + 1
+        step = _CALL_WORK // (chances.shape[1] * self._points.size) + 1
         for first in range(0, k, step):
             self._workers.check()
             _seed(self._points, self._packs, chances, first, min(first + step, k), least, centres)

@@ -1,34 +1,35 @@
 """Agglomerative trees in scipy's form, and their cuts."""
 
 import numpy as np
-from scipy.cluster import hierarchy
 
 from .._metrics import pairwise
+from .._metrics.pointwise import euclidean
 from .._metrics.space import Space
 from .._parallel import Workers
 from .._settings import require_memory
+from .chain import agglomerate
 from .ward import ward
 
-LINKAGES = ("ward", "average", "complete", "single")
-#: Below this many rows, scipy's Ward on the matrix is the faster.
-_SMALL = 700
+#: Below this many rows, Ward's tree grows faster from a matrix.
+_SMALL = 300
 
 
 def tree(space: Space, linkage: str, workers: Workers) -> np.ndarray:
     """Return the tree. Ward's takes the points of the space as Euclidean vectors."""
-    if len(space) == 1:
-        return np.empty((0, 4))
-    if linkage == "ward":
-        small = len(space) < _SMALL
-        merges = hierarchy.ward(space.points) if small else ward(space.points, workers)
-        merges[:, 2] *= space.scale
-        return merges
-    require_memory(
-        8 * len(space) ** 2,  # scipy works on a copy of the triangle
-        f"The distances for {linkage} linkage of {len(space):,} rows",
-        "Use linkage='ward', which needs none",
-    )
-    return hierarchy.linkage(pairwise.condensed(space, workers), linkage)
+    if linkage != "ward":
+        require_memory(
+            len(space) ** 2 * space.points.itemsize,
+            f"The distances for {linkage} linkage of {len(space):,} rows",
+            "Use linkage='ward', which needs none",
+        )
+        return agglomerate(pairwise.matrix(space, workers), linkage, workers)
+    points = space.points.astype(np.float64, copy=False)
+    if len(space) < _SMALL:
+        merges = agglomerate(pairwise.matrix(euclidean(points), workers), linkage, workers)
+    else:
+        merges = ward(points, workers)
+    merges[:, 2] *= space.scale
+    return merges
 
 
 def cut(merges: np.ndarray, k: int) -> np.ndarray:

@@ -13,6 +13,7 @@ from .._metrics.packs import aligned, pack, put
 from .._metrics.pointwise import total_gap
 from .._metrics.space import Space
 from .._parallel import Progress, Workers
+from .chain import in_order
 
 
 @kernel
@@ -35,7 +36,7 @@ def ward(points: np.ndarray, workers: Workers) -> np.ndarray:
     centres, nodes, sizes = _merge_duplicates(centres, merges)
     done = n - len(nodes)
     costs, partner = np.zeros(len(nodes)), np.zeros(len(nodes), np.intp)
-    floor, stale = np.zeros(len(nodes)), np.arange(len(nodes))
+    stale = np.arange(len(nodes))
     with Progress("Ward merges", n - 1) as progress:
         while len(nodes) > 1:
             space = Space(np.c_[centres, 1 / sizes], _fill, (), centres.shape[1] + 4)
@@ -44,9 +45,7 @@ def ward(points: np.ndarray, workers: Workers) -> np.ndarray:
             every = np.arange(len(nodes))
             a = np.flatnonzero((partner[partner] == every) & (every < partner))
             b = partner[a]
-            # Rounding must not put a merge below one of its parts.
-            floor[a] = np.max([costs[a], floor[a], floor[b]], axis=0)
-            merges[done : done + len(a)] = np.c_[nodes[a], nodes[b], floor[a], sizes[a] + sizes[b]]
+            merges[done : done + len(a)] = np.c_[nodes[a], nodes[b], costs[a], sizes[a] + sizes[b]]
             sizes[a] += sizes[b]
             centres[a] += (centres[b] - centres[a]) * (sizes[b] / sizes[a])[:, None]
             nodes[a] = n + done + np.arange(len(a))
@@ -57,14 +56,10 @@ def ward(points: np.ndarray, workers: Workers) -> np.ndarray:
             # Ties can leave old neighbours in a cycle, without a pair. Then all look again.
             stale = np.flatnonzero(changed[partner][keep]) if len(a) else every
             partner = (np.cumsum(keep) - 1)[partner][keep]
-            centres, sizes, nodes, costs, floor = (
-                x[keep] for x in (centres, sizes, nodes, costs, floor)
-            )
+            centres, sizes, nodes, costs = (x[keep] for x in (centres, sizes, nodes, costs))
             progress.reach(done)
-    order = np.argsort(merges[:, 2], kind="stable")
-    renamed = np.r_[np.arange(n), n + np.argsort(order)]
-    pairs = np.sort(renamed[merges[order, :2].astype(np.intp)], axis=1)
-    return np.c_[pairs, np.sqrt(2 * merges[order, 2]), merges[order, 3]]
+    merges[:, 2] = np.sqrt(2 * merges[:, 2])
+    return in_order(merges)
 
 
 def _merge_duplicates(points: np.ndarray, merges: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -1,7 +1,7 @@
 """The colours of clusters, which live in ``uns[f"{key}_colors"]`` as in scanpy."""
 
 import colorsys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from anndata import AnnData
 
@@ -32,3 +32,10 @@ def colors_of(adata: AnnData, key: str, labels: Sequence[str]) -> list[str]:
     if not adata.is_view:
         adata.uns = {**adata.uns, f"{key}_colors": palette(labels)}
     return palette(labels)
+
+
+def colors_by_name(adata: AnnData, key: str, names: Iterable[str]) -> list[str]:
+    """Return the colours of clusters, and grey for those that subsetting has taken away."""
+    present = list(adata.obs[key].cat.categories) if key in adata.obs else []
+    known = dict(zip(present, colors_of(adata, key, present), strict=True))
+    return [known.get(name, "#c8c8c8") for name in names]

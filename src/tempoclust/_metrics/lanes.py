@@ -23,7 +23,7 @@ PACK_BYTES = 4 * (64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES e
 
 
 class Lanes(types.Type):
-    """The numba type of `PACK_BYTES` of float32 or float64."""
+    """The numba type of `PACK_BYTES` of floats, or of bytes for `count_equal`."""
 
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
@@ -130,6 +130,16 @@ def where_less(_: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
 
     return _elementwise(emit, a, b, yes, no)
+
+
+@intrinsic
+def count_equal(_: Any, a: Any, b: Any, count: Any) -> Any:
+    """Add 1 to `count` in the lanes where two integers are equal."""
+
+    def emit(builder: Any, a: Any, b: Any, count: Any) -> Any:
+        return builder.add(count, builder.zext(builder.icmp_unsigned("==", a, b), count.type))
+
+    return _elementwise(emit, a, b, count)
 
 
 @intrinsic

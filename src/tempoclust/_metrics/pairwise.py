@@ -42,21 +42,6 @@ def matrix(space: Space, workers: Workers, out: np.ndarray | None = None) -> np.
     return result
 
 
-def condensed(space: Space, workers: Workers) -> np.ndarray:
-    """Return the distances above the diagonal, in scipy's order."""
-    n, points = len(space), space.points
-    result = np.empty(n * (n - 1) // 2)
-
-    def fill(rows: slice) -> None:
-        strip = space.between(points[rows], points[rows.start :])
-        for i, line in enumerate(strip, rows.start):
-            start = i * n - i * (i + 1) // 2
-            result[start : start + n - i - 1] = line[i - rows.start + 1 :]
-
-    workers.map(fill, spans(n, min(max(_TASK_WORK // (n * space.work), 1), 64)), "distances")
-    return result
-
-
 @kernel
 def _closest(tile: np.ndarray, shrink: float, index: np.ndarray, least: np.ndarray) -> None:
     for j in range(tile.shape[1]):

@@ -1,6 +1,9 @@
 """Plots."""
 
 from ._choose_k import choose_k
+from ._consensus import consensus
+from ._consensus_items import consensus_data, consensus_items, consensus_matrix, consensus_tracking
+from ._consensus_scores import consensus_cdf, consensus_clusters, consensus_delta, consensus_pac
 from ._coupling import coupling
 from ._crosstab import crosstab
 from ._dendrogram import dendrogram
@@ -10,6 +13,15 @@ from ._trajectories import trajectories
 
 __all__ = [
     "choose_k",
+    "consensus",
+    "consensus_cdf",
+    "consensus_clusters",
+    "consensus_data",
+    "consensus_delta",
+    "consensus_items",
+    "consensus_matrix",
+    "consensus_pac",
+    "consensus_tracking",
     "coupling",
     "crosstab",
     "dendrogram",

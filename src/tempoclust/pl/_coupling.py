@@ -82,8 +82,7 @@ def coupling(
     pairs = elastic.coupling(space)
     links = np.stack([axis.times[pairs], course.values[[0, 1], pairs]], axis=-1)
 
-    ax = _figure.new_axes(5.8, 3.6) if ax is None else ax
-    _figure.tidy(ax)
+    ax = _figure.panel(ax, 5.8, 3.6)
     _figure.draw_time_axis(ax, axis, log_time)
     labels, handles = list(names), []
     for name, color in zip(labels, palette(labels), strict=True):

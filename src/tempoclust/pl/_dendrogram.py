@@ -5,8 +5,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from scipy.cluster.hierarchy import leaves_list
 
-from .._data.colors import colors_of
-from .._data.labels import labels_of
+from .._data.colors import colors_by_name
 from .._data.write import result_of
 from .._docs import shared
 from . import _figure
@@ -68,15 +67,11 @@ def dendrogram(
     clusters, n = np.asarray(result["leaf_clusters"])[order], len(order)
     sizes = np.bincount(clusters)
     names = [str(i) for i in range(len(sizes))]
-    # Subsetting drops clusters from obs, and their colours with them.
-    present = list(labels_of(adata, key).categories) if key in adata.obs else []
-    stored = dict(zip(present, colors_of(adata, key, present), strict=True))
-    colors = [stored.get(name, "0.75") for name in names]
+    colors = colors_by_name(adata, key, names)
     heights = np.r_[0, merges[:, 2], 1.05 * merges[-1, 2]]
     cut = heights[n - len(sizes) : n - len(sizes) + 2].mean()
 
-    (ax,) = _figure.panels(ax, 1)
-    assert ax is not None
+    ax = _figure.panel(ax, 5.8, 3.6)
     draw_tree(ax, merges, to_rgba_array(colors)[clusters], cut)
     if len(sizes) > 1:
         ax.axhline(cut, c="0.3", lw=0.8, ls="--")

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, MaxNLocator, StrMethodFormatter
 
@@ -33,6 +34,13 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 def new_axes(width: float, height: float) -> Axes:
     """Start a figure of one panel, sized in inches."""
     return plt.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def panel(given: Axes | None, width: float, height: float) -> Axes:
+    """Return one tidy panel: the one given, or a new figure of a size in inches."""
+    ax = new_axes(width, height) if given is None else given
+    tidy(ax)
+    return ax
 
 
 def panels(
@@ -113,6 +121,30 @@ def draw_time_axis(ax: Axes, axis: TimeAxis, log_time: bool) -> None:
     ax.plot(times, np.zeros(len(times)), ls="", marker=2, ms=2.5, mew=0.5, c="0.3", transform=along)
     ax.tick_params(axis="x", which="minor", bottom=False)
     ax.margins(x=0.02)
+
+
+def draw_time_cells(side: Axis, axis: TimeAxis) -> None:
+    """Label one side of an image that has a cell for each time, and part its conditions."""
+    most = max(12 // len(axis.segments), 2)
+    ticks = [
+        t for s in axis.segments for t in range(s.start, s.stop, -((s.start - s.stop) // most))
+    ]
+    side.set_ticks(
+        ticks,
+        [f"{time:.3g}" if time < 100 else f"{time:.0f}" for time in axis.times[ticks]],
+        size="small",
+    )
+    side.set_label_text(time_label(axis), **LITERAL)
+    ax, upright = side.axes, side is side.axes.yaxis
+    for bound in axis.bounds[1:-1]:
+        (ax.axhline if upright else ax.axvline)(bound - 0.5, c="white", lw=2)
+    if len(axis.conditions) > 1:
+        outer = ax.secondary_yaxis("right").yaxis if upright else ax.secondary_xaxis("top").xaxis
+        middles = (axis.bounds[1:] + axis.bounds[:-1] - 1) / 2
+        turned: dict[str, Any] = {"rotation": 90, "va": "center"} if upright else {}
+        outer.set_ticks(middles, axis.conditions, **turned, **LITERAL)
+        outer.set_tick_params(length=0, pad=2)
+        outer.axes.spines[:].set_visible(False)
 
 
 def time_label(axis: TimeAxis) -> str:

@@ -3,6 +3,7 @@
 from ._cells import annotate_genes, score_cells
 from ._choose_k import choose_k
 from ._combine import combine
+from ._consensus import consensus
 from ._distance import distance
 from ._hierarchical import hierarchical
 from ._kmeans import kmeans
@@ -16,6 +17,7 @@ __all__ = [
     "annotate_genes",
     "choose_k",
     "combine",
+    "consensus",
     "distance",
     "hierarchical",
     "kmeans",

@@ -57,20 +57,19 @@ def by_shape(
     return measurable(adata, selection, rows, metric, metric_kwds)
 
 
-def clusterer(method: str | None, linkage: str | None, metric: Metric) -> Method:
+def clusterer(method: Any, linkage: str | None, metric: Metric) -> Method:
     """Return a clusterer that suits the metric."""
     vectors = metric.entry.vectors
-    chosen = Method(
-        method or ("hierarchical" if linkage else "kmeans" if vectors else "pam"),
-        linkage or ("ward" if vectors else "average"),
-    )
+    if method is None:
+        method = "hierarchical" if linkage else "kmeans" if vectors else "pam"
+    chosen = Method(method, linkage or ("ward" if vectors else "average"))
     if linkage is not None and chosen.name != "hierarchical":
         raise ValueError(f"linkage has no effect on method={method!r}. Leave it out.")
     if chosen.needs_vectors and not vectors:
         able = ", ".join(name for name, entry in METRICS.items() if entry.vectors)
         raise ValueError(
-            f"k-means and Ward's linkage average vectors, which suits {able}, but not "
-            f"{metric.name!r}. Use PAM or linkage='average'."
+            f"k-means, Ward's linkage and most of scikit-learn need vectors, as from {able}, "
+            f"but not {metric.name!r}. Use PAM or linkage='average'."
         )
     return chosen
 
@@ -84,12 +83,14 @@ def require_distinct(labels: np.ndarray, k: int) -> None:
         )
 
 
-def require_counts(given: Any, default: range, least: int, most: int) -> list[int]:
+def require_counts(
+    given: Any, default: range, least: int, most: int, of: str = "trajectories"
+) -> list[int]:
     """Return the numbers of clusters to try, ascending."""
     if given is None:
         given = [k for k in default if k <= most] or [least]
     ks = {
-        require_count("n_clusters", k, least, most)
+        require_count("n_clusters", k, least, most, of)
         for k in (given if isinstance(given, Iterable) else [given])
     }
     if not ks:

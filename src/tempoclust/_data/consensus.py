@@ -1,0 +1,87 @@
+"""The slots of a consensus result, for writing them and for reading them back."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy.optimize import linear_sum_assignment
+
+from .colors import colors_by_name, palette
+from .write import result_of
+
+
+def tracking_colors(partitions: list[np.ndarray]) -> list[list[str]]:
+    """Colour each partition's clusters as those of the one before that they overlap most."""
+    slots, n_used = [np.arange(partitions[0].max() + 1)], partitions[0].max() + 1
+    for before, after in pairwise(partitions):
+        overlap = np.zeros((before.max() + 1, after.max() + 1))
+        np.add.at(overlap, (before, after), 1)
+        old, new = linear_sum_assignment(overlap, maximize=True)
+        slot = np.full(overlap.shape[1], -1)
+        slot[new] = slots[-1][old]
+        fresh = np.flatnonzero(slot < 0)
+        slot[fresh], n_used = n_used + np.arange(len(fresh)), n_used + len(fresh)
+        slots.append(slot)
+    colors = palette([""] * n_used)
+    return [[colors[i] for i in slot] for slot in slots]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A consensus result in an AnnData, which may have been subset since."""
+
+    adata: AnnData
+    key: str
+    entry: dict[str, Any]
+
+    @classmethod
+    def of(cls, adata: AnnData, key: str) -> "Stored":
+        """Find the result."""
+        entry = result_of(adata, key, "consensus")
+        if "scores" not in entry or f"{key}_resamples" not in adata.obsm:
+            raise ValueError(
+                f"There is no obsm['{key}_resamples']. Name the key_added of tc.tl.consensus, and "
+                "pass k apart."
+            )
+        return cls(adata, key, entry)
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The table by k."""
+        return self.entry["scores"]
+
+    def k(self, given: int | None) -> int:
+        """Return a k that was tried: by default the best, or the best scored if that is 1."""
+        ks = self.scores.index.tolist()
+        if given is None:
+            best = int(self.entry["best_k"])
+            return best if best in ks else int(self.scores["score"].idxmax())
+        if given not in ks:
+            raise ValueError(f"k={given!r} was not tried. Choose from {ks}.")
+        return int(given)
+
+    def place(self, k: int) -> int:
+        """Return the position of a k among those tried."""
+        return int(self.scores.index.get_loc(k))
+
+    def colors(self, k: int, names: Iterable[str]) -> list[str]:
+        """Return the colours of clusters at a k."""
+        return colors_by_name(self.adata, f"{self.key}_{k}", names)
+
+    def labels(self, k: int) -> np.ndarray:
+        """Return the resamples × rows labels at a k."""
+        n = int(self.entry["params"]["n_resamples"])
+        start = self.place(k) * n
+        return np.asarray(self.adata.obsm[f"{self.key}_resamples"])[:, start : start + n].T
+
+    def leaves(self, k: int) -> np.ndarray:
+        """Return the rows that are leaves of the tree at a k, in its order."""
+        order = np.asarray(self.adata.obsm[f"{self.key}_order"])[:, self.place(k)]
+        rows = np.flatnonzero(order >= 0)
+        if len(rows) == 0:
+            raise ValueError("None of these rows is in the consensus tree. Subset less.")
+        return rows[np.argsort(order[rows])]
