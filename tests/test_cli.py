@@ -4,11 +4,29 @@ import pytest
 from helpers import by_time, same_partition, walks
 
 import tempoclust as tc
-from tempoclust.cli import main
+from tempoclust.cli import _METHODS, main
 
 
-def test_runs_on_built_in_data(tmp_path):
+def test_finds_modules_in_built_in_data(tmp_path):
     assert main(["-o", str(tmp_path)]) == 0
+    assert same_partition(
+        pd.read_csv(tmp_path / "clusters.csv")["modules"], tc.datasets.toy().obs["true_shape"]
+    )
+
+
+@pytest.mark.parametrize("method", [m for m in _METHODS if m not in ("modules", "patterns")])
+def test_every_method(method, tmp_path):
+    assert main(["-o", str(tmp_path), "--method", method, "-k", "3", "--seed", "1"]) == 0
+    table = pd.read_csv(tmp_path / "clusters.csv", dtype=str).assign(
+        truth=tc.datasets.toy().obs["true_shape"].array
+    )
+    assert (
+        list(table.query(f"{method} != 'scattered'").groupby(method)["truth"].nunique()) == [1] * 3
+    )
+
+
+def test_several_metrics_are_combined(tmp_path):
+    assert main(["-o", str(tmp_path), "-k", "3", "--metric", "slope", "--metric", "frechet"]) == 0
     adata, table = ad.read_h5ad(tmp_path / "clustered.h5ad"), pd.read_csv(tmp_path / "clusters.csv")
     assert same_partition(table["pam_slope"], adata.obs["true_shape"])
     assert list(table["combined"].astype(str)) == list(adata.obs["combined"])
@@ -35,6 +53,8 @@ def test_options_and_names_that_look_like_formulas(tmp_path):
         (["text.h5ad", "-o", "out"], "cannot be read"),
         (["clustered.h5ad", "-o", "."], "overwrite the input"),
         (["clustered.h5ad", "-o", "out", "-k", "9"], "n_clusters=9"),
+        (["clustered.h5ad", "-o", "out", "--method", "kmeans"], "-k"),
+        (["clustered.h5ad", "-o", "out", "--method", "modules", "--metric", "dtw"], "no --metric"),
         (["clustered.h5ad", "-o", "text.h5ad"], "is a file"),
     ],
 )
@@ -55,7 +75,7 @@ def test_a_failed_write_keeps_earlier_results(tmp_path, monkeypatch):
 
     (tmp_path / "clusters.csv").write_text("earlier")
     monkeypatch.setattr(ad.AnnData, "write_h5ad", fail)
-    assert main(["-o", str(tmp_path), "--metric", "slope"]) == 1
+    assert main(["-o", str(tmp_path), "--metric", "slope", "-k", "3"]) == 1
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
@@ -65,10 +85,23 @@ def test_a_table_of_counts_with_a_sample_sheet(flags, tmp_path, monkeypatch, cap
     counts = (2 ** tc.datasets.toy().to_df()).round().set_axis([f"S{i}" for i in range(21)], axis=1)
     counts.to_csv("counts.tsv", sep="\t")
     tc.datasets.toy().var.set_axis(counts.columns).to_csv("samples.csv")
-    assert main(["counts.tsv", "-o", "out", "--metric", "slope"]) == 1
+    assert main(["counts.tsv", "-o", "out", "--metric", "slope", "-k", "3"]) == 1
     assert "--samples" in capsys.readouterr().err
     assert (
-        main(["counts.tsv", "--samples", "samples.csv", "-o", "out", "--metric", "slope", *flags])
+        main(
+            [
+                "counts.tsv",
+                "--samples",
+                "samples.csv",
+                "-o",
+                "out",
+                "--metric",
+                "slope",
+                "-k",
+                "3",
+                *flags,
+            ]
+        )
         == 0
     )
     adata = ad.read_h5ad("out/clustered.h5ad")

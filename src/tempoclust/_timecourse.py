@@ -67,11 +67,14 @@ class TimeCourse:
         return matrix
 
 
-def cluster_means(values: np.ndarray, codes: np.ndarray, k: int) -> np.ndarray:
+def cluster_means(
+    values: np.ndarray, codes: np.ndarray, k: int, weights: np.ndarray | None = None
+) -> np.ndarray:
     """Return the mean of each cluster's rows; 0 for one that has none."""
-    n = len(codes)
-    members = sparse.csc_matrix((np.ones(n), codes, np.arange(n + 1)), shape=(k, n))
-    return members @ values / np.maximum(np.bincount(codes, minlength=k), 1)[:, None]
+    n, totals = len(codes), np.bincount(codes, weights, k)
+    shares = np.ones(n) if weights is None else weights
+    members = sparse.csc_matrix((shares, codes, np.arange(n + 1)), shape=(k, n))
+    return members @ values / np.where(totals > 0, totals, 1)[:, None]
 
 
 def varies(values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The ``tempoclust`` command: cluster a table or an h5ad file, and write results and figures."""
 
 import argparse
+import inspect
 import logging
 import re
 import sys
@@ -16,23 +17,34 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 _MOST_PANELS = 36
+_METHODS = (
+    "modules",
+    "pam",
+    "kmeans",
+    "hierarchical",
+    "spline_clusters",
+    "consensus",
+    "tight",
+    "penalized_kmeans",
+)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tempoclust",
-        description="Cluster a time course by PAM under each metric, and combine the partitions. "
-        "Writes clustered.h5ad, clusters.csv and figures.",
+        description="Cluster a time course. Writes clustered.h5ad, clusters.csv and figures.",
     )
     add = parser.add_argument
     add("input", nargs="?", type=Path, help="table or h5ad, genes in rows (default: built-in data)")
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="folder for the results")
-    add("-k", "--n-clusters", type=int, default=3, metavar="K", help="per metric (default: 3)")
+    add("--method", choices=_METHODS, help="default: modules, or pam if a metric is given")
+    add("-k", "--n-clusters", type=int, metavar="K", help="modules and consensus can do without")
+    add("--resolution", type=float, help="of modules: higher gives more (default: 1)")
     add(
         "--metric",
         action="append",
         help="slope, frechet, dtw, lagged, wasserstein, euclidean, manhattan, correlation or "
-        "spearman; repeat it for several (default: slope and frechet)",
+        "spearman; repeat it to combine several",
     )
     add("--samples", type=Path, metavar="FILE", help="sample sheet for a table")
     add("--time", help="a table's times, one for each sample column: 0,0.5,2 or 0h,30min,2h")
@@ -47,10 +59,14 @@ def _parser() -> argparse.ArgumentParser:
     add("--sample", help="cluster one sample, by name (default: their mean)")
     add("--condition", help="cluster one condition (default: all, side by side)")
     add("--layer", help="read this layer instead of X")
-    add("--standardize", action="store_true", help="z-score each trajectory first")
+    add(
+        "--standardize",
+        action=argparse.BooleanOptionalAction,
+        help="z-score each trajectory first (default: as the method does)",
+    )
     add("--log-time", action="store_true", help="plot time on a logarithmic axis")
     add("--format", choices=("png", "pdf", "svg"), default="png", help="of figures (default: png)")
-    add("--seed", type=int, default=0, help="for the sampling of large inputs (default: 0)")
+    add("--seed", type=int, default=0, help="default: 0")
     add("--n-jobs", type=int, metavar="N", help="threads (default: all cores)")
     add("--max-memory", metavar="SIZE", help="largest matrix for exact PAM (default: 4GB)")
     add("--version", action="version", version=f"tempoclust {tc.__version__}")
@@ -158,28 +174,34 @@ def _normalize(adata: "AnnData", args: argparse.Namespace) -> None:
 
 
 def _cluster(adata: "AnnData", args: argparse.Namespace) -> list[str]:
-    """Run the tools, and return the keys of their partitions."""
-    keys = []
-    for metric in dict.fromkeys(args.metric or ("slope", "frechet")):
-        keys.append(f"pam_{metric}")
-        tc.tl.pam(
-            adata,
-            args.n_clusters,
-            metric=metric,
-            sample=args.sample,
-            condition=args.condition,
-            layer=args.layer,
-            standardize=args.standardize,
-            random_state=args.seed,
-            n_jobs=args.n_jobs,
-            key_added=keys[-1],
-        )
+    """Run the tool under each metric, and return the keys of the partitions."""
+    method = args.method or ("pam" if args.metric else "modules")
+    tool, keys = getattr(tc.tl, method), []
+    takes = inspect.signature(tool).parameters
+    given = {"n_clusters": args.n_clusters, "metric": args.metric, "resolution": args.resolution}
+    for name, value in given.items():
+        if value is not None and name not in takes:
+            raise ValueError(
+                f"--method {method} takes no --{name.replace('_', '-')}. Leave it out."
+            )
+    if args.n_clusters is None and getattr(takes.get("n_clusters"), "default", None) is not None:
+        raise ValueError(f"--method {method} needs the number of clusters. Give it with -k.")
+    given |= {name: getattr(args, name) for name in ("sample", "condition", "layer", "standardize")}
+    given |= {"random_state": args.seed, "n_jobs": args.n_jobs}
+    for metric in dict.fromkeys(args.metric or [None]):
+        keys.append(method if metric is None else f"{method}_{metric}")
+        options = given | {"metric": metric, "key_added": keys[-1]}
+        tool(adata, **{k: v for k, v in options.items() if v is not None and k in takes})
     if len(keys) > 1:
         tc.tl.combine(adata, keys)
         keys.append("combined")
     for key in keys:
         labels = adata.obs[key]
-        print(f"{key}: {labels.count():,} of {len(labels):,} rows in {labels.nunique()} clusters")
+        inside = labels[labels.notna() & (labels != "scattered")]
+        print(
+            f"{key}: {len(inside):,} rows in {inside.nunique()} clusters, "
+            f"{labels.count() - len(inside):,} scattered, {labels.isna().sum():,} left out"
+        )
     return keys
 
 
@@ -188,18 +210,14 @@ def _figures(adata: "AnnData", keys: list[str], log_time: bool) -> Iterator[tupl
 
     plt.switch_backend("agg")  # no window, and no need of a display
     for key in keys:
-        tc.pl.trajectories(adata, key, log_time=log_time, show=False)
+        tc.pl.trajectories(adata, key, panels=False, log_time=log_time, show=False)
         yield key, plt.gcf()
         plt.close()
         if 1 < adata.obs[key].nunique() <= _MOST_PANELS:
-            # The other metrics are blind to level, which would hide the shapes that they found.
-            relative = key not in (
-                "combined",
-                "pam_frechet",
-                "pam_dtw",
-                "pam_euclidean",
-                "pam_manhattan",
-            )
+            # Where clusters are blind to level, it would hide the shapes that they found.
+            params = adata.uns[key]["params"]
+            by_level = params.get("metric") in ("frechet", "dtw", "euclidean", "manhattan")
+            relative = not (by_level or params.get("standardize") or key == "combined")
             tc.pl.trajectories(
                 adata, key, panels=True, relative=relative, log_time=log_time, show=False
             )

@@ -10,6 +10,7 @@ from pathlib import Path
 from timing import HEADER
 
 if __name__ == "__main__":
+    sys.path.append(str(Path(__file__).parents[1]))  # the simulations of the tests
     print(HEADER)
     for path in sorted(Path(__file__).parent.glob("bench_*.py")):
         for name, benchmark in vars(importlib.import_module(path.stem)).items():

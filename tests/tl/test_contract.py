@@ -41,6 +41,10 @@ TOOLS = [
     Tool("kmeans", "kmeans", (3,), takes_k=True),
     Tool("choose_k", "choose_k", (range(1, 5),), {"n_references": 3}),
     Tool("consensus", "consensus", ([2, 3, 4],), {"n_resamples": 20, "n_references": 5}),
+    Tool("tight", "tight", (3,), {"k_start": 4}),
+    Tool("tight_sweep", "tight_sweep", (3, [4, 5])),
+    Tool("penalized_kmeans", "penalized_kmeans", (3,), {"penalty": 100}, takes_k=True),
+    Tool("modules", "modules"),
     Tool("combine", "combined", (["a", "b"],)),
 ]
 NAMES, HOURS = ["0h", "30min", "2h", "12h", "2d"], [0, 0.5, 2, 12, 48]
@@ -227,8 +231,11 @@ def test_infinity_and_cells_are_refused(tool, adata):
 @over()
 def test_two_time_points(tool):
     adata = labelled(by_time(walks(N, 2)))
-    tool(adata)
-    assert tool.key in adata.uns
+    if tool.name == "modules":
+        with pytest.raises(ValueError, match="two time points"):
+            tool(adata)
+    else:
+        assert tool.key in tool(adata, *[2] * tool.takes_k, copy=True).uns
 
 
 @over(lambda tool: tool.takes_k)

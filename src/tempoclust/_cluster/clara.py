@@ -67,7 +67,7 @@ def clara(
 
 
 def _assign(space: Space, medoids: np.ndarray, workers: Workers) -> Medoids:
-    return Medoids(medoids, *pairwise.nearest(space, medoids, workers))
+    return Medoids(medoids, *pairwise.nearest(space, space.points[medoids], workers))
 
 
 def _smallest(values: np.ndarray, count: int) -> np.ndarray:

@@ -149,7 +149,7 @@ class KMeans:
     """Points made ready for any number of fits.
 
     `greed` multiplies the candidates for each starting centre. That makes a start that misses a
-    cluster rare, for less than further starts would cost.
+    cluster rare, for less than further starts would cost. With 0 there is one candidate.
     """
 
     def __init__(self, points: np.ndarray, workers: Workers, greed: int = 1) -> None:
@@ -166,7 +166,7 @@ class KMeans:
 
     def start(self, k: int, rng: np.random.Generator) -> np.ndarray:
         """Return k-means++ centres."""
-        chances, least = rng.random((k, self._greed * (2 + int(np.log(k))))), self._room()
+        chances, least = rng.random((k, max(self._greed * (2 + int(np.log(k))), 1))), self._room()
         centres = np.zeros((k, self._points.shape[1]))
         step = _CALL_WORK // (chances.shape[1] * self._points.size) + 1
         for first in range(0, k, step):

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
 from .._metrics.space import Space
@@ -38,11 +38,9 @@ def run(
     # lose it with that worker.
     job = delayed(partial(_elsewhere, task))
     results: list[R] = []
-    with (
-        Progress(description, len(items)) as progress,
-        Parallel(n_jobs=-1, batch_size=1) as parallel,
-    ):
-        size = -(-len(items) // (4 * parallel._effective_n_jobs()))
+    parallel = Parallel(n_jobs=-1, batch_size=1, return_as="generator")
+    size = len(items) // (4 * effective_n_jobs(-1)) + 1
+    with Progress(description, len(items)) as progress:
         for part in parallel(job(items[part]) for part in spans(len(items), size)):
             results += part
             progress.reach(len(results))

@@ -50,8 +50,12 @@ def as_labels(
 
 
 def numbered(n_obs: int, codes: np.ndarray, course: TimeCourse) -> pd.Categorical:
-    """Return the labels of a partition of a course's trajectories."""
-    return as_labels(n_obs, course.rows, numbering(codes, course.rows, course)[codes])
+    """Return the labels of a partition of a course's trajectories, in which −1 is scattered."""
+    inside = codes >= 0
+    rows, scattered = course.rows[inside], course.rows[~inside]
+    codes = (np.cumsum(np.bincount(codes[inside]) > 0) - 1)[codes[inside]]
+    numbers = numbering(codes, rows, course)[codes] if len(rows) else codes
+    return as_labels(n_obs, rows, numbers, scattered)
 
 
 def labels_of(adata: AnnData, key: str) -> pd.Categorical:

@@ -65,12 +65,11 @@ def closest(tile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def nearest(space: Space, targets: np.ndarray, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
-    """Return, for every point, which of the points at `targets` is nearest, and how far it is."""
+    """Return, for every point, which of the `targets` is nearest, and how far it is."""
     index, least = np.empty(len(space), np.intp), np.empty(len(space))
-    chosen = space.points[targets]
 
     def assign(rows: slice) -> None:
-        index[rows], least[rows] = closest(space.between(chosen, space.points[rows]))
+        index[rows], least[rows] = closest(space.between(targets, space.points[rows]))
 
     workers.map(assign, spans(len(space), tile_columns(space, len(targets))), "assigning")
     return index, least

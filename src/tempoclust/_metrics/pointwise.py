@@ -44,6 +44,11 @@ def euclidean(values: np.ndarray) -> Space:
     return _space(values, _EUCLIDEAN)
 
 
+def squared(points: np.ndarray) -> Space:
+    """Measure the points of a Euclidean space by their squared distance."""
+    return Space(np.require(points, requirements=["C", "W"]), _fill, (_SQUARED,), points.shape[1])
+
+
 def manhattan(values: np.ndarray) -> Space:
     """Measure by the summed absolute differences."""
     return _space(values, _MANHATTAN)

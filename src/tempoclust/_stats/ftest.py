@@ -49,6 +49,11 @@ def _release(
                         a[r, c] -= factor * a[p, c]
 
 
+def indicators(codes: np.ndarray) -> np.ndarray:
+    """Return a design with a level for each code."""
+    return (codes[:, None] == np.unique(codes)).astype(float)
+
+
 def residual_df(design: np.ndarray) -> int:
     """Return the degrees of freedom that a design leaves."""
     return len(design) - int(np.linalg.matrix_rank(design))

@@ -9,6 +9,7 @@ from ._crosstab import crosstab
 from ._dendrogram import dendrogram
 from ._smoothing import smoothing_scan, spline_fits
 from ._spline_clusters import spline_clusters, spline_pca
+from ._tight_sweep import tight_sweep
 from ._trajectories import trajectories
 
 __all__ = [
@@ -29,5 +30,6 @@ __all__ = [
     "spline_clusters",
     "spline_fits",
     "spline_pca",
+    "tight_sweep",
     "trajectories",
 ]

@@ -8,7 +8,6 @@ from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
-from matplotlib.lines import Line2D
 
 _OUTLINE = [patheffects.Stroke(linewidth=3.6, foreground="white"), patheffects.Normal()]
 
@@ -24,10 +23,12 @@ class Bundle:
     lines: np.ndarray
     color: Any
     dashes: Any
+    #: Scattered genes have no centre, and lie behind the others.
+    scattered: bool = False
 
 
-def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool) -> list[Line2D]:
-    """Draw members and centres, and return the centres.
+def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool) -> None:
+    """Draw members and centres.
 
     Past `max_lines` in all, a fixed sample of the members is drawn. A bundle that has the panel to
     itself then gets dotted lines around the middle 80% of them all.
@@ -35,18 +36,19 @@ def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool) -> list[Li
     rng, share = np.random.default_rng(0), -(-max_lines // len(bundles))
     fits = sum(len(bundle.lines) for bundle in bundles) <= max_lines
     few = len(bundles) <= 12
-    lines, colors, centres = [], [], []
+    lines, colors, behind = [], [], []
     for bundle in bundles:
         # Alone among members of its own colour, a line needs to be darker.
         chosen, dark = bundle.lines, np.multiply(to_rgb(bundle.color), 0.55)
         if not fits and len(chosen) > share:
             chosen = rng.choice(chosen, share, replace=False)
-            if len(bundles) == 1:
+            if len(bundles) == 1 and not bundle.scattered:
                 limits = np.quantile(bundle.values, [0.1, 0.9], axis=0)
                 ax.plot(bundle.times, limits.T, ":", color=dark, lw=1, zorder=3)
         lines += list(np.stack(np.broadcast_arrays(bundle.times, bundle.values[chosen]), axis=-1))
         colors += [to_rgb(bundle.color)] * len(chosen)
-        centres += ax.plot(
+        behind += [bundle.scattered] * len(chosen)
+        ax.plot(
             bundle.times,
             bundle.values.mean(axis=0, dtype=np.float64),
             color=dark if len(bundles) == 1 else bundle.color,
@@ -54,9 +56,10 @@ def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool) -> list[Li
             linewidth=2 if few else 1,
             path_effects=_OUTLINE if few else [],
             zorder=3,
+            visible=not bundle.scattered,
         )
     # Shuffled, so that no cluster hides the others.
-    order = rng.permutation(len(lines))
+    order = sorted(rng.permutation(len(lines)), key=lambda i: not behind[i])
     # Where colours mix, members recede so that the centres stay legible.
     ink = 4 if bold else 3 if len(bundles) == 1 else 2
     members = LineCollection(
@@ -69,4 +72,3 @@ def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool) -> list[Li
     )
     ax.add_collection(members)
     ax.autoscale_view()
-    return centres

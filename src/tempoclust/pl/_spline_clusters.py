@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
-from .._data.colors import colors_of
+from .._data.colors import colors_of, palette
 from .._data.curves import DERIVATIVE
 from .._data.labels import labels_of
 from .._data.read import read, require_anndata
@@ -89,7 +89,7 @@ def spline_clusters(
         axes, ncols = _figure.panels(ax, 2 * n), 1
     ylabels = ["Expression − gene mean" if relative else "Expression", "Rate of change"]
     for i, (panel, group) in enumerate(zip(axes, curves + slopes, strict=True)):
-        centres = draw(panel, bundles([group], axis), max_lines, bold=False)
+        draw(panel, bundles([group], axis), max_lines, bold=False)
         if i < n:
             panel.set_title(f"{group.name}  ({group.count})", size="medium", **LITERAL)
         else:
@@ -98,7 +98,7 @@ def spline_clusters(
         panel.margins(x=0.02)
         panel.set_ylabel("" if i % n % ncols else ylabels[i // n])
     if len(axis.conditions) > 1:
-        _figure.legend(_figure.top_right(axes), centres, axis.conditions, "condition")
+        _figure.key(_figure.top_right(axes), axis.conditions, palette(axis.conditions), "condition")
     return _figure.finish(axes, show)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._data.colors import colors_of, palette
+from .._data.colors import SCATTERED, colors_of, palette
 from .._data.curves import kind_of
 from .._data.labels import labels_of
 from .._data.read import read, require_anndata
@@ -19,6 +19,8 @@ from .._timecourse import TimeAxis
 from . import _figure
 from ._figure import LITERAL
 from ._lines import Bundle, draw
+
+_MOST_APART = 49
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ def trajectories(
     key
         The `obs` column of clusters, from any tool.
     clusters
-        One cluster, or a list to draw as panels. By default all, overlaid.
+        One cluster, or a list to draw as panels. By default all: overlaid, or as panels if
+        some genes are scattered.
     panels
         True gives each cluster a panel, and False overlays them, whatever `clusters` is.
     senators
@@ -107,7 +110,9 @@ def trajectories(
         ylabel = "Rate of change" if kind_of(adata, selection.use_rep) == "derivative" else ylabel
         ylabel += " − gene mean" if relative else ""
     if panels is None:
-        panels = np.ndim(ax) > 0 or (ax is None and np.size(clusters) > 1)  # type: ignore[arg-type]
+        # An overlay would bury the clusters in the scattered genes.
+        apart = clusters is None and 1 < len(groups) <= _MOST_APART and groups[-1].name == SCATTERED
+        panels = np.ndim(ax) > 0 or (ax is None and (apart or np.size(clusters) > 1))  # type: ignore[arg-type]
     timed = axis is not None
     if axis is None:
         n_columns = groups[0].values.shape[1]
@@ -118,13 +123,14 @@ def trajectories(
     for panel, content in zip(axes, contents, strict=True):
         if timed:
             _figure.draw_time_axis(panel, axis, log_time)
-        centres = draw(panel, bundles(content, axis), max_lines, bold=senators)
+        draw(panel, bundles(content, axis), max_lines, bold=senators)
         if len(content) > 1:
             _legend_of_clusters(panel, key, content, axis)
             continue
-        panel.set_title(f"{key} {content[0].name}  ({content[0].count})", size="medium", **LITERAL)
+        name = SCATTERED if content[0].name == SCATTERED else f"{key} {content[0].name}"
+        panel.set_title(f"{name}  ({content[0].count})", size="medium", **LITERAL)
         if len(axis.conditions) > 1 and panel is _figure.top_right(axes):
-            _figure.legend(panel, centres, axis.conditions, "condition")
+            _figure.key(panel, axis.conditions, palette(axis.conditions), "condition")
     _figure.label(
         axes, _figure.time_label(axis) if timed else "Column", ylabel, own_grid=ax is None
     )
@@ -173,7 +179,7 @@ def read_clusters(
 
 def bundles(groups: list[Cluster], axis: TimeAxis) -> list[Bundle]:
     """Split clusters by condition: in colours for a single cluster, and otherwise in dashes."""
-    by_condition = len(groups) == 1 and len(axis.conditions) > 1
+    by_condition = len(groups) == 1 and len(axis.conditions) > 1 and groups[0].name != SCATTERED
     colors = palette(axis.conditions)
     return [
         Bundle(
@@ -182,6 +188,7 @@ def bundles(groups: list[Cluster], axis: TimeAxis) -> list[Bundle]:
             group.lines,
             colors[i] if by_condition else group.color,
             "-" if by_condition else _figure.dashes(i),
+            group.name == SCATTERED,
         )
         for group in groups
         for i, segment in enumerate(axis.segments)

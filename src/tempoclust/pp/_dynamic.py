@@ -115,10 +115,6 @@ def dynamic(
     )
 
 
-def _indicators(codes: np.ndarray) -> np.ndarray:
-    return (codes[:, None] == np.unique(codes)).astype(float)
-
-
 def _constant_model(chosen: Plan, block: bool | None) -> tuple[np.ndarray, bool]:
     """Return a level for each condition, or for each sample if those are followed over time."""
     condition = np.searchsorted(chosen.axis.bounds, chosen.point, side="right")
@@ -131,13 +127,13 @@ def _constant_model(chosen: Plan, block: bool | None) -> tuple[np.ndarray, bool]
             "tc.pp.setup(adata, replicate=...)."
         )
     blocked = bool(followed if block is None else block)
-    return _indicators(chosen.sample if blocked else condition), blocked
+    return ftest.indicators(chosen.sample if blocked else condition), blocked
 
 
 def _changing_model(chosen: Plan, null: np.ndarray, df: int | None) -> tuple[np.ndarray, str]:
     axis = chosen.axis
     if df is None:
-        full = np.c_[null, _indicators(chosen.point)]
+        full = np.c_[null, ftest.indicators(chosen.point)]
         # One stray replicate says too little of the noise.
         if ftest.residual_df(full) >= max(len(axis.times) / 4, 1):
             return full, "anova"

@@ -7,11 +7,14 @@ from ._consensus import consensus
 from ._distance import distance
 from ._hierarchical import hierarchical
 from ._kmeans import kmeans
+from ._modules import modules
 from ._neighbors import neighbors
 from ._pam import pam
+from ._penalized_kmeans import penalized_kmeans
 from ._senators import senators
 from ._smooth import smooth, smoothing_scan
 from ._spline_clusters import spline_clusters
+from ._tight import tight, tight_sweep
 
 __all__ = [
     "annotate_genes",
@@ -21,11 +24,15 @@ __all__ = [
     "distance",
     "hierarchical",
     "kmeans",
+    "modules",
     "neighbors",
     "pam",
+    "penalized_kmeans",
     "score_cells",
     "senators",
     "smooth",
     "smoothing_scan",
     "spline_clusters",
+    "tight",
+    "tight_sweep",
 ]

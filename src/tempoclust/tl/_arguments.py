@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -83,18 +83,30 @@ def require_distinct(labels: np.ndarray, k: int) -> None:
         )
 
 
+def require_shares(**shares: Any) -> None:
+    """Refuse a value that is not above 0 and at most 1."""
+    for name, share in shares.items():
+        if not (isinstance(share, Real) and 0 < float(share) <= 1):
+            raise ValueError(f"{name} must be above 0 and at most 1, not {share!r}.")
+
+
 def require_counts(
-    given: Any, default: range, least: int, most: int, of: str = "trajectories"
+    given: Any,
+    default: range,
+    least: int,
+    most: int,
+    of: str = "trajectories",
+    name: str = "n_clusters",
 ) -> list[int]:
     """Return the numbers of clusters to try, ascending."""
     if given is None:
         given = [k for k in default if k <= most] or [least]
     ks = {
-        require_count("n_clusters", k, least, most, of)
+        require_count(name, k, least, most, of)
         for k in (given if isinstance(given, Iterable) else [given])
     }
     if not ks:
-        raise ValueError("n_clusters is empty. Pass the numbers to try, such as range(2, 9).")
+        raise ValueError(f"{name} is empty. Pass the numbers to try, such as range(2, 9).")
     return sorted(ks)
 
 

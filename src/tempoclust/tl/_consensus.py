@@ -37,6 +37,7 @@ from ._arguments import (
     generator,
     require_count,
     require_counts,
+    require_shares,
 )
 
 
@@ -141,9 +142,7 @@ def consensus(
         "feature_fraction": feature_fraction,
         "replicate_fraction": replicate_fraction,
     }
-    for name, share in shares.items():
-        if not 0 < share <= 1:
-            raise ValueError(f"{name} must be above 0 and at most 1, not {share!r}.")
+    require_shares(**shares)
     bounds = np.array(pac_bounds, float)
     if bounds.shape != (2,) or not 0 <= bounds[0] < bounds[1] <= 1:
         raise ValueError(f"pac_bounds must be two rising values from 0 to 1, not {pac_bounds!r}.")

@@ -1,0 +1,94 @@
+"""Cutting a continuum into modules.
+
+Where a mixture's components touch, they tile one cloud of shapes, and how they do so changes from
+one replicate to the next. k-means cuts the cloud into as many parts of like width, which repeats
+better. A cloud has no edges of its own, so each part keeps only its core.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from .._parallel import Workers
+from .._timecourse import cluster_means
+from .kmeans import KMeans
+
+#: Two components touch if their centres are fewer of their standard deviations apart than this.
+#: The halves of an even cloud are √12 apart.
+_TOUCHING = 4.2
+#: One that is this far from all others stays as it is.
+_ISLAND = 8
+#: The share of a continuum's genes that are in no core.
+_FRINGE = 0.24
+
+
+@dataclass(frozen=True)
+class Continuum:
+    """Components of a mixture, and the parts that take their place."""
+
+    components: np.ndarray
+    centres: np.ndarray
+    #: Of the genes about their centre, along the line to the next.
+    variance: float
+    #: How much a near tie between two parts counts against a gene.
+    caution: float
+    #: The least merit of a gene in a core.
+    bar: float = 0.0
+
+    def judge(self, x: np.ndarray, strength: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return parts × genes shares, and each gene's merit in its best part."""
+        closeness = self.centres @ x.T - np.square(self.centres).sum(axis=1, keepdims=True) / 2
+        second, first = np.sort(closeness, axis=0)[-2:]
+        # A gene repeats in another experiment if it fits well, changes clearly, and is no tie.
+        merit = strength**0.25 * (first - second) ** self.caution / np.maximum(1 - 2 * first, 1e-3)
+        return softmax(closeness / self.variance, axis=0), merit
+
+
+def _separations(x: np.ndarray, labels: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each two clusters' squared distance, and their variance along the line between."""
+    centres, sizes = cluster_means(x, labels, k), np.bincount(labels, minlength=k)
+    squares = np.square(centres[:, None] - centres).sum(axis=2)
+    reach = (x - centres[labels]) @ centres.T
+    along = cluster_means(np.square(reach - reach[range(len(x)), labels, None]), labels, k)
+    along *= sizes[:, None] / np.maximum(squares, 1e-12)
+    return squares, (along + along.T) / np.maximum(np.add.outer(sizes, sizes), 1)
+
+
+def continuum(
+    x: np.ndarray,
+    strength: np.ndarray,
+    codes: np.ndarray,
+    counted: bool,
+    n_components: int,
+    resolution: float,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> Continuum | None:
+    """Cut the components anew if many genes are in ones that touch. Background has the code −1.
+
+    If their number was `counted` out by the user, the parts are not meant to be distinct, and a
+    gene may lie between two. The likelihood supports only so many components, so a `resolution`
+    above 1 adds parts, which are numbered from `n_components`.
+    """
+    present, labels = np.unique(codes[codes >= 0], return_inverse=True)
+    if len(present) < 2:
+        return None
+    squares, variances = _separations(x[codes >= 0], labels, len(present))
+    nearest = np.sqrt(squares / (variances + 1e-12) + np.diag([np.inf] * len(present))).min(axis=1)
+    if (nearest < _TOUCHING)[labels].mean() < 1 / 3:
+        return None
+    components = present[nearest < _ISLAND]
+    inside = np.isin(codes, components)
+    k = max(min(round(len(components) * resolution**0.5), inside.sum() // 10), len(components))
+    components = np.r_[components, n_components + np.arange(k - len(components))]
+    free = inside | (codes < 0)
+    share = inside.sum() / free.sum()
+    # A thin background is the rim of the cloud. A thick one is noise, which would pull the centres.
+    fitted = x[free if share > 0.7 else inside]
+    parts = KMeans(fitted, workers).best(k, 30, rng)
+    squares, variances = _separations(fitted, parts.labels, k)
+    variance = variances[range(k), (squares + np.diag([np.inf] * k)).argmin(axis=1)].mean()
+    cloud = Continuum(components, parts.centres, float(variance) + 1e-9, 0.0 if counted else 0.5)
+    bar = np.quantile(cloud.judge(x[free], strength[free])[1], 1 - min(share, 1 - _FRINGE))
+    return replace(cloud, bar=float(bar))

@@ -1,0 +1,128 @@
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+from numpy.typing import ArrayLike
+
+from .. import _logging
+from .._cluster.penalized import PenalizedKMeans, prior_weights, variance
+from .._data.labels import numbered
+from .._data.selection import Selection, masked_rows
+from .._data.write import Target, described, record, result_key
+from .._docs import shared
+from .._parallel import Workers
+from ._arguments import (
+    by_shape,
+    clusterer,
+    generator,
+    require_count,
+    require_distinct,
+)
+from ._profiles import patterns, with_rows
+
+
+@shared
+def penalized_kmeans(
+    adata: AnnData,
+    n_clusters: int,
+    *,
+    penalty: float | None = None,
+    preferred: Mapping[str, Any] | Sequence[Any] | None = None,
+    taboo: Mapping[str, Any] | Sequence[Any] | None = None,
+    prior_strength: float = 2.0,
+    n_init: int = 10,
+    metric: str | None = None,
+    metric_kwds: Mapping[str, Any] | None = None,
+    sample: str | int | None = None,
+    condition: str | None = None,
+    layer: str | None = None,
+    use_rep: str | None = None,
+    standardize: bool | None = None,
+    mask_obs: str | ArrayLike | None = None,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+    key_added: str | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Run k-means that may leave genes out, guided by prior knowledge (after Tseng 2007).
+
+    It minimises Σ w·‖x − centre‖² over the clustered genes, plus λ for each scattered one. With V
+    the mean squared distance to the overall mean, and a nearness exp(−(d²/V)²) to the nearest
+    pattern of each kind, w = prior_strength^(nearness to taboo − nearness to preferred).
+
+    Parameters
+    ----------
+    $adata
+    n_clusters
+        The number of clusters.
+    penalty
+        λ/V. For z-scores, a gene needs a correlation of about 1 − penalty/2 with its centre. By
+        default it is estimated from the clusters' spread, and at most 0.6.
+    preferred, taboo
+        Patterns to favour and to avoid: one, a list, or a dict of them. A pattern is a set of gene
+        names, such as a pathway, or a profile with a value for each time point.
+    prior_strength
+        The most by which a prior divides or multiplies a gene's cost.
+    n_init
+        The number of starts, of which the best is kept.
+    $shape_metric
+    $selection
+    $mask_obs
+    $random_state
+    $n_jobs
+    key_added
+        Where to store the result; by default ``"penalized_kmeans"``.
+    $copy
+
+    Returns
+    -------
+    The copy, if one was asked for. Sets:
+
+    ``obs[key]``
+        ``"0"``, ``"1"``, … by when the cluster's mean peaks; ``"scattered"``; NaN if not analysed.
+    ``obs[f"{key}_weight"]``
+        w.
+    ``uns[key]``
+        ``penalty``; ``objective``, in units of V, after each step; ``params``.
+    """
+    target, key = Target(adata, copy), result_key(key_added, "penalized_kmeans")
+    if not (1 <= prior_strength < np.inf and (penalty is None or 0 < penalty < np.inf)):
+        raise ValueError("prior_strength must be at least 1, and penalty above 0.")
+    n_init = require_count("n_init", n_init, 1, 10**4, "starts")
+    selection = Selection(sample, condition, layer, use_rep, standardize)
+    data = by_shape(adata, selection, masked_rows(adata, mask_obs), metric, metric_kwds)
+    clusterer("kmeans", None, data.metric)
+    n, rng = len(data.course), generator(random_state)
+    k = require_count("n_clusters", n_clusters, 1, n)
+    liked, shunned = (
+        patterns(adata, data, "preferred", preferred),
+        patterns(adata, data, "taboo", taboo),
+    )
+    space = with_rows(data, np.vstack([liked, shunned]))
+    points, liked, shunned = np.split(space.points, [n, n + len(liked)])
+    weights, unit = prior_weights(points, liked, shunned, prior_strength), variance(points) or 1
+    with Workers(n_jobs) as workers:
+        # Estimated without the prior, which would otherwise move λ for all genes.
+        plain = PenalizedKMeans(points, np.ones(n), workers)
+        lam = plain.estimate(k, rng) if penalty is None else penalty * unit
+        found = PenalizedKMeans(points, weights, workers).best(k, lam, n_init, rng)
+    require_distinct(found.codes[found.codes >= 0], k)
+    _logging.info(f"at penalty {lam / unit:.3g}, {(found.codes < 0).sum():,} genes are scattered")
+    by_row = np.full(adata.n_obs, np.nan)
+    by_row[data.course.rows] = weights
+    params = data.params | described(
+        n_clusters=k,
+        penalty=penalty,
+        preferred=preferred,
+        taboo=taboo,
+        prior_strength=prior_strength,
+        n_init=n_init,
+        mask_obs=mask_obs,
+        random_state=random_state,
+    )
+    entry = record("penalized_kmeans", params, penalty=lam / unit, objective=found.objective / unit)
+    return target.store(
+        obs={key: numbered(adata.n_obs, found.codes, data.course), f"{key}_weight": by_row},
+        uns={key: entry},
+    )

@@ -1,0 +1,110 @@
+"""Time courses that each break an assumption of `planted`. obs["truth"] is −1 if scattered."""
+
+import numpy as np
+from helpers import by_time, planted
+from scipy import stats
+
+T = np.arange(12.0)
+
+
+def with_truth(values, truth, times=None, **columns):
+    adata = by_time(values, times, **columns)
+    adata.obs["truth"] = truth
+    return adata
+
+
+def noise(rng, kind, n, n_times=12):
+    lag = abs(np.subtract.outer(range(n_times), range(n_times)))
+    white = rng.normal(size=(n, n_times))
+    if kind == "walk":
+        return white.cumsum(axis=1)
+    if kind == "heavy":
+        return rng.standard_t(4, white.shape)
+    covariance = np.exp(-(lag**2) / 6) + 0.02 * (lag == 0) if kind == "smooth" else kind**lag
+    return white @ np.linalg.cholesky(covariance).T
+
+
+def shapes(seed, k, n_times=12):
+    """The planted shapes, without their noise."""
+    adata = planted(seed, k, size=30, n_scattered=0, n_times=n_times, noise=0)
+    return adata.X[np.unique(adata.obs["truth"], return_index=True)[1]]
+
+
+def among(members, truth, others, **design):
+    return with_truth(np.vstack([members, others]), np.r_[truth, [-1] * len(others)], **design)
+
+
+def autocorrelated_background(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(8).repeat(60)
+    return among(rng.normal(shapes(seed, 8)[truth], 0.3), truth, noise(rng, 0.7, 1000))
+
+
+def heavy_tails(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(8).repeat(80)
+    members = shapes(seed, 8)[truth] + 0.25 * rng.standard_t(3, (640, 12))
+    return among(members, truth, noise(rng, "heavy", 500))
+
+
+def unequal(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(6).repeat([900, 300, 100, 50, 25, 15])
+    sd = np.array([0.5, 0.2, 0.6, 0.35, 0.15, 0.25])[truth, None]
+    return among(rng.normal(shapes(seed, 6)[truth], sd), truth, noise(rng, 0, 600))
+
+
+def unequal_amplitudes(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(6).repeat(150)
+    members = rng.normal(shapes(seed, 6)[truth] * rng.lognormal(0, 0.5, (900, 1)), 0.35)
+    return among(members, truth, 0.35 * noise(rng, 0, 1500))
+
+
+def smooth_residuals(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(6).repeat(300)
+    return among(shapes(seed, 6)[truth] + 0.45 * noise(rng, 0.7, 1800), truth, noise(rng, 0, 500))
+
+
+def up_and_down(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(2).repeat(300)
+    return with_truth(rng.normal(np.outer(2 * truth - 1, stats.zscore(T)), 0.4), truth)
+
+
+def close_pulses(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(6).repeat(80)
+    pulses = np.exp(-((T - 2.5 - 1.2 * truth[:, None]) ** 2) / 6)
+    return among(rng.normal(pulses, 0.05), truth, noise(rng, 0, 300))
+
+
+def many(seed):
+    return planted(seed, 45, size=40, n_scattered=1000, n_times=20, noise=0.4)
+
+
+def short(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(4).repeat(150)
+    profiles = np.array([[0, 1, 2, 3, 3], [3, 2, 1, 0, 0], [0, 3, 3, 1, 0], [2, 0, 2, 0, 3]])
+    return among(rng.normal(profiles[truth], 0.25), truth, noise(rng, 0, 300, 5))
+
+
+def replicated(seed):
+    """Uneven times, two conditions, lost values, and flat genes that are mere noise."""
+    rng, truth = np.random.default_rng(seed), np.arange(5).repeat(60)
+    times = np.tile([0, 0.5, 1, 2, 4, 8, 24], 6)
+    profiles = np.tile(shapes(seed, 5, 14).reshape(5, 2, 1, 7), (1, 1, 3, 1)).reshape(5, 42)
+    values = rng.normal(np.vstack([profiles[truth], np.zeros((1200, 42))]), 0.9)
+    values += rng.normal(8, 2, (1500, 1))
+    values[rng.random(values.shape) < 0.08] = np.nan
+    return among(
+        values[:300], truth, values[300:], times=times, condition=np.repeat(["a", "b"], 21)
+    )
+
+
+KINDS = [
+    autocorrelated_background,
+    heavy_tails,
+    unequal,
+    unequal_amplitudes,
+    smooth_residuals,
+    up_and_down,
+    close_pulses,
+    many,
+    short,
+    replicated,
+]
