@@ -44,6 +44,11 @@ def test_docstring(name):
     assert documented == set(inspect.signature(PUBLIC[name]).parameters)
 
 
+def test_every_public_function_is_in_the_reference():
+    page = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
+    assert all(f"tempoclust.{name.split('.')[0]}\n" in page for name in PUBLIC)
+
+
 def test_array_packages_know_nothing_of_anndata():
     root = Path(tc.__file__).parent
     forbidden = {"anndata", "scanpy", "_data", "tl", "pp", "pl", "get", "io"}

@@ -57,6 +57,8 @@ encoding
     Whether to return a changed copy instead of changing `adata`.""",
     "axes": """ax
     The axes to draw in, one for each panel.""",
+    "genes": """genes
+    An `obs` column of gene names, such as symbols, to use instead of `obs_names`.""",
     "k": """k
     One of the numbers of clusters that were tried; by default the best.""",
     "consensus": """key

@@ -26,6 +26,8 @@ _METHODS = (
     "consensus",
     "tight",
     "penalized_kmeans",
+    "fuzzy",
+    "patterns",
 )
 
 
@@ -64,6 +66,7 @@ def _parser() -> argparse.ArgumentParser:
         action=argparse.BooleanOptionalAction,
         help="z-score each trajectory first (default: as the method does)",
     )
+    add("--dynamic", action="store_true", help="cluster only the genes that change over time")
     add("--log-time", action="store_true", help="plot time on a logarithmic axis")
     add("--format", choices=("png", "pdf", "svg"), default="png", help="of figures (default: png)")
     add("--seed", type=int, default=0, help="default: 0")
@@ -89,7 +92,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from ._export import write_csv
+    from .io._write import write_table
 
     if args.max_memory is not None:
         tc.settings.max_memory = args.max_memory
@@ -111,7 +114,8 @@ def _run(args: argparse.Namespace) -> None:
         staging = Path(folder)
         for name, figure in _figures(adata, keys, args.log_time):
             figure.savefig(staging / f"{name}.{args.format}", dpi=200)
-        write_csv(adata.obs[keys], staging / "clusters.csv")
+        table = tc.get.clusters(adata, keys[-1]).rename(columns={"cluster": keys[-1]})
+        write_table(table[[*keys, *table.columns.drop(keys)]], staging / "clusters.csv")
         adata.write_h5ad(staging / h5ad.name)
         written = [path.replace(args.output / path.name) for path in sorted(staging.iterdir())]
     for path in written:
@@ -187,6 +191,10 @@ def _cluster(adata: "AnnData", args: argparse.Namespace) -> list[str]:
     if args.n_clusters is None and getattr(takes.get("n_clusters"), "default", None) is not None:
         raise ValueError(f"--method {method} needs the number of clusters. Give it with -k.")
     given |= {name: getattr(args, name) for name in ("sample", "condition", "layer", "standardize")}
+    if args.dynamic:
+        tc.pp.dynamic(adata, sample=args.sample, condition=args.condition, layer=args.layer)
+        print(f"{adata.obs['dynamic'].sum():,} rows change over time, at an FDR of 0.05")
+        given["mask_obs"] = "dynamic"
     given |= {"random_state": args.seed, "n_jobs": args.n_jobs}
     for metric in dict.fromkeys(args.metric or [None]):
         keys.append(method if metric is None else f"{method}_{metric}")
@@ -222,6 +230,9 @@ def _figures(adata: "AnnData", keys: list[str], log_time: bool) -> Iterator[tupl
                 adata, key, panels=True, relative=relative, log_time=log_time, show=False
             )
             yield f"{key}_panels", plt.gcf()
+            plt.close()
+            tc.pl.heatmap(adata, key, show=False)
+            yield f"{key}_heatmap", plt.gcf()
             plt.close()
     if len(keys) > 1:
         tc.pl.crosstab(adata, keys[:2], show=False)

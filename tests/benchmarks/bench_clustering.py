@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 from scipy.cluster import hierarchy
 from sklearn.cluster import KMeans
-from timing import compare, in_new_process, report, side_by_side
+from timing import compare, in_new_process, report, seconds, side_by_side
 
 import tempoclust as tc
 
@@ -33,3 +33,28 @@ def bench_ward():
         "tc.tl.hierarchical(a, 5); print(time.perf_counter() - t)"
     )
     report("Ward, 60,000 × 12", float(elapsed), note=f"peak {peak:.0f} MB")
+
+
+def bench_fuzzy():
+    from skfuzzy import cmeans
+
+    adata = tc.datasets.simulate(20_000, n_clusters=16, scattered=0.3)
+    values = tc.get.trajectories(adata, standardize=True).to_numpy()
+    ours = partial(tc.tl.fuzzy, adata, 16, m=1.25, n_init=1, max_iter=100, tol=0)
+    peer = partial(cmeans, values.T, 16, 1.25, 0, 100, seed=0)
+    compare("fuzzy, 20,000 × 12, k = 16, 100 steps", ours, "scikit-fuzzy", peer, 4, rounds=2)
+
+
+def bench_shape_kmeans():
+    from tslearn.clustering import TimeSeriesKMeans
+
+    adata = tc.datasets.simulate(2000, n_clusters=8, level_sd=0, noise=0.5)
+    options = {"step": "symmetric1", "cost": "squared"}
+    ours = partial(tc.tl.kmeans, adata, 8, metric="dtw", metric_kwds=options)
+    peer = TimeSeriesKMeans(8, metric="dtw", random_state=0)
+    peer.fit(adata.X[:50])
+    mine = np.median([seconds(ours) for _ in range(4)][1:])
+    theirs = seconds(partial(peer.fit, adata.X))
+    cost = adata.uns["kmeans"]["inertia"] / 2000
+    note = f"ten starts to its one; objective {cost:.3f}, its {peer.inertia_:.3f}"
+    report("DTW k-means, 2,000 × 12, k = 8", mine, "tslearn", theirs, 20, note)

@@ -15,6 +15,7 @@ COUNTS = np.random.default_rng(0).poisson(1, (30_000, 6)).astype(float)
 def adata():
     adata = by_time(walks(5, 3))
     adata.obs["m"] = pd.Categorical(["0", "1", "0", "scattered", None])
+    adata.uns["m_colors"] = ["red", "blue", "grey"]
     return adata[::-1].copy()
 
 

@@ -45,6 +45,13 @@ TOOLS = [
     Tool("tight_sweep", "tight_sweep", (3, [4, 5])),
     Tool("penalized_kmeans", "penalized_kmeans", (3,), {"penalty": 100}, takes_k=True),
     Tool("modules", "modules"),
+    Tool("fuzzy", "fuzzy", (3,), takes_k=True),
+    Tool("patterns", "patterns"),
+    Tool("similar", "similar", ("g8",)),
+    Tool("enrich", "enrich", ("b", {"some": [f"g{i}" for i in range(0, 30, 3)]})),
+    Tool("merge", "b_merged", ("b", [0, 2])),
+    Tool("split", "b_split", ("b", 1)),
+    Tool("assign", "b_assigned", ("b",)),
     Tool("combine", "combined", (["a", "b"],)),
 ]
 NAMES, HOURS = ["0h", "30min", "2h", "12h", "2d"], [0, 0.5, 2, 12, 48]
@@ -117,7 +124,7 @@ def test_key_added(tool, adata):
         tool(adata, key_added="a/b")
 
 
-@over()
+@over(lambda tool: tool.takes("mask_obs"))
 def test_mask_equals_subset(tool, adata):
     adata.obs["keep"] = mask = np.arange(N) % 7 > 0
     masked = tool(adata, mask_obs=mask, copy=True)
@@ -150,10 +157,10 @@ def test_results_survive_saving_and_plot_after_subsetting(tool, adata, kind, tmp
         subset = again[labels != "0"][::-1]
         ax = tc.pl.trajectories(subset, tool.key, clusters=["1", "1"], panels=False, show=False)
         means = tc.get.trajectories(subset, sample="y" if tool.takes("sample") else None)
-        if tool.takes("standardize") and again.uns[tool.key]["params"].get("standardize"):
+        if again.uns[tool.key]["params"].get("standardize"):
             means = means.sub(means.mean(axis=1), axis=0).div(means.std(axis=1, ddof=0), axis=0)
         np.testing.assert_allclose(
-            ax.lines[-1].get_ydata(), means[subset.obs[tool.key] == "1"].mean()
+            ax.lines[-1].get_ydata(), means[subset.obs[tool.key] == "1"].mean(), atol=1e-12
         )
         assert ax.lines[-1].get_color() == colors["1"]
 
@@ -181,7 +188,7 @@ def test_backed(tool, adata, tmp_path):
 
 @over(lambda tool: tool.takes("n_jobs"))
 def test_threads_do_not_matter(tool):
-    adata = labelled(tc.datasets.simulate(700, times=6))
+    adata = labelled(by_time(tc.datasets.simulate(700, times=6).X))
     assert_same(run(tool, adata, n_jobs=1), run(tool, adata, n_jobs=3))
     with pytest.raises(ValueError, match="n_jobs"):
         tool(adata, n_jobs=0)
@@ -193,6 +200,7 @@ def test_order_of_columns_and_unit_of_time_do_not_matter(tool, adata):
     assert_same(run(tool, adata[:, np.random.default_rng(0).permutation(15)].copy()), expected)
     adata.var["time"] *= 60
     labels = {key: column for key, column in expected["obs"].items() if column.dtype == "category"}
+    labels.pop("patterns_name", None)  # it states the times
     found = run(tool, adata)["obs"]
     assert_same({key: found[key] for key in labels}, labels)
 
@@ -201,8 +209,9 @@ def test_order_of_columns_and_unit_of_time_do_not_matter(tool, adata):
 def test_nothing_is_written_on_failure(tool, adata, monkeypatch):
     before, view = contents(adata), adata[3:]
     for target in (adata, view):
-        with pytest.raises(ValueError, match="no rows"):
-            tool(target, mask_obs=np.zeros(target.n_obs, bool))
+        bad = {"mask_obs": np.zeros(target.n_obs, bool)} if tool.takes("mask_obs") else {}
+        with pytest.raises(ValueError, match=r"no rows|no obs"):
+            tool(target, *([] if bad else ["absent", *tool.args[1:]]), **bad)
     if tool.takes("n_jobs"):
         finish = Workers.__exit__
 

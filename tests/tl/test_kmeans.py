@@ -1,3 +1,6 @@
+from functools import partial
+
+import naive
 import numpy as np
 import pytest
 from helpers import by_time, planted, same_partition, walks
@@ -59,3 +62,35 @@ def test_a_large_offset_loses_no_digits():
 def test_bad_arguments(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         tc.tl.kmeans(by_time(walks(9, 4)), 2, **options)
+
+
+@pytest.mark.parametrize(
+    ("metric", "options"),
+    [
+        ("dtw", {}),
+        ("dtw", {"step": "symmetric1", "cost": "squared"}),
+        ("frechet", {"time_scale": 0.1}),
+    ],
+)
+def test_averages_along_couplings_keep_a_shifted_peak(metric, options):
+    rng, truth = np.random.default_rng(0), np.arange(60) % 3
+    pulses = np.eye(12)[rng.integers(3, 9, 60)] * np.array([-5, 3, 9])[truth, None]
+    adata = by_time(rng.normal(pulses, 0.05))
+    tc.tl.kmeans(adata, 3, metric=metric, metric_kwds=options)
+    assert same_partition(adata.obs["kmeans"], truth)
+    centres = adata.uns["kmeans"]["centres"]
+    assert (centres.min(), centres.max()) == pytest.approx((-5, 9), abs=0.2)
+    distance = partial(getattr(naive, metric), times=np.arange(12), **options)
+    squares = np.array([[distance(centre, row) ** 2 for centre in centres] for row in adata.X])
+    assert list(squares.argmin(axis=1)) == list(adata.obs["kmeans"].cat.codes)
+    assert adata.uns["kmeans"]["inertia"] == pytest.approx(squares.min(axis=1).sum())
+
+
+@pytest.mark.parametrize("metric", ["dtw", "frechet"])
+def test_elastic_kmeans_with_conditions_threads_and_duplicates(metric):
+    adata = tc.datasets.simulate(90, n_clusters=3, n_conditions=2, level_sd=0, times=6)
+    a, b = (tc.tl.kmeans(adata, 3, metric=metric, n_jobs=n, copy=True) for n in (1, 3))
+    assert same_partition(a.obs["kmeans"], adata.obs["true_cluster"])
+    np.testing.assert_array_equal(a.uns["kmeans"]["centres"], b.uns["kmeans"]["centres"])
+    with pytest.raises(ValueError, match="2 distinct"):
+        tc.tl.kmeans(by_time(walks(2, 5).repeat(3, axis=0)), 3, metric=metric)

@@ -28,6 +28,8 @@ class Continuum:
     """Components of a mixture, and the parts that take their place."""
 
     components: np.ndarray
+    #: The code of each part.
+    codes: np.ndarray
     centres: np.ndarray
     #: Of the genes about their centre, along the line to the next.
     variance: float
@@ -68,8 +70,8 @@ def continuum(
     """Cut the components anew if many genes are in ones that touch. Background has the code −1.
 
     If their number was `counted` out by the user, the parts are not meant to be distinct, and a
-    gene may lie between two. The likelihood supports only so many components, so a `resolution`
-    above 1 adds parts, which are numbered from `n_components`.
+    gene may lie between two. A continuum has no number of its own, so `resolution` scales that of
+    the parts. Added ones get codes from `n_components` on.
     """
     present, labels = np.unique(codes[codes >= 0], return_inverse=True)
     if len(present) < 2:
@@ -80,8 +82,12 @@ def continuum(
         return None
     components = present[nearest < _ISLAND]
     inside = np.isin(codes, components)
-    k = max(min(round(len(components) * resolution**0.5), inside.sum() // 10), len(components))
-    components = np.r_[components, n_components + np.arange(k - len(components))]
+    k = int(
+        np.clip(
+            round(len(components) * resolution**0.5), 2, max(inside.sum() // 10, len(components))
+        )
+    )
+    numbers = np.r_[components, n_components + np.arange(k)][:k]
     free = inside | (codes < 0)
     share = inside.sum() / free.sum()
     # A thin background is the rim of the cloud. A thick one is noise, which would pull the centres.
@@ -89,6 +95,8 @@ def continuum(
     parts = KMeans(fitted, workers).best(k, 30, rng)
     squares, variances = _separations(fitted, parts.labels, k)
     variance = variances[range(k), (squares + np.diag([np.inf] * k)).argmin(axis=1)].mean()
-    cloud = Continuum(components, parts.centres, float(variance) + 1e-9, 0.0 if counted else 0.5)
+    cloud = Continuum(
+        components, numbers, parts.centres, float(variance) + 1e-9, 0.0 if counted else 0.5
+    )
     bar = np.quantile(cloud.judge(x[free], strength[free])[1], 1 - min(share, 1 - _FRINGE))
     return replace(cloud, bar=float(bar))

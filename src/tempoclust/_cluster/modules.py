@@ -278,10 +278,10 @@ def find(
             # The odds of being in a core grow with the merit, and are even at its edge.
             inside = 1 / (1 + (cloud.bar / np.maximum(merit, 1e-9)) ** 4)
             chances = shares * inside
-            own = cloud.components < len(mixture)
-            fit.chances[cloud.components[own, None], at] = chances[own]
+            own = cloud.codes < len(mixture)
+            fit.chances[cloud.codes[own, None], at] = chances[own]
             core = merit >= cloud.bar
-            found[at] = np.where(core, cloud.components[chances.argmax(axis=0)], -1)
+            found[at] = np.where(core, cloud.codes[chances.argmax(axis=0)], -1)
             sure[at] = np.where(core, chances.max(axis=0), 1 - inside)
         codes[rows], confidence[rows] = found, sure
         return np.c_[fit.chances.max(axis=1), rows[fit.chances.argmax(axis=1)]]

@@ -24,12 +24,12 @@ def palette(labels: Sequence[str]) -> list[str]:
     return ["#b3b3b3" if label == SCATTERED else c for label, c in zip(labels, colors, strict=True)]
 
 
-def colors_of(adata: AnnData, key: str, labels: Sequence[str]) -> list[str]:
+def colors_of(adata: AnnData, key: str, labels: Sequence[str], store: bool = True) -> list[str]:
     """Return the stored colours, or new ones, which are stored unless that would copy a view."""
     stored = adata.uns.get(f"{key}_colors", ())
     if len(stored) >= len(labels):
         return list(stored[: len(labels)])
-    if not adata.is_view:
+    if store and not adata.is_view:
         adata.uns = {**adata.uns, f"{key}_colors": palette(labels)}
     return palette(labels)
 

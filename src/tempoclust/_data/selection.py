@@ -222,6 +222,12 @@ def per_row(adata: AnnData, what: str, given: Any) -> pd.Series:
     return values.reindex(adata.obs_names)
 
 
+def gene_names(adata: AnnData, column: str | None) -> pd.Series:
+    """Return each row's name as text: from `obs_names`, or from a column that may have gaps."""
+    names = pd.Series(adata.obs_names if column is None else per_row(adata, "genes", column).array)
+    return names.astype(object).map(as_text, na_action="ignore")
+
+
 def masked_rows(adata: AnnData, mask_obs: Any) -> np.ndarray:
     """Return the positions of the rows that a mask keeps."""
     if mask_obs is None:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._jit import inlined, kernel
+from .._parallel import Workers, spans
 from .._timecourse import TimeAxis
 from .lanes import largest, load, maximum, minimum, multiply_add, splat, sqrt, store, width
 from .packs import aligned, pack, put
@@ -156,17 +157,36 @@ def _fill(
 
 
 @kernel
-def _fill_table(
-    pair: np.ndarray,
-    table: np.ndarray,
+def _couple(
+    centres: np.ndarray,
+    points: np.ndarray,
+    labels: np.ndarray,
+    links: np.ndarray,
     rule: int,
     bounds: np.ndarray,
     lags: np.ndarray,
     window: float,
 ) -> None:
-    packs, row = pack(pair[1:]), aligned(pair, pair.shape[1] + 1)
-    for c in range(len(bounds) - 1):
-        _sweep(rule, pair, 0, packs, 0, bounds[c], bounds[c + 1], lags, window, row, table)
+    """Couple each point with its centre. Add 1 and its value to ``links[:, centre, a, b]``."""
+    n, lanes = points.shape[1], width(points)
+    packs, row, table = aligned(points, n), aligned(points, n + 1), np.full((n, n), np.inf)
+    for i in range(len(points)):
+        c = labels[i]
+        for t in range(n):
+            store(packs, t * lanes, splat(points, points[i, t]))
+        for s in range(len(bounds) - 1):
+            _sweep(rule, centres, c, packs, 0, bounds[s], bounds[s + 1], lags, window, row, table)
+        a = b = n - 1
+        while a >= 0:
+            links[0, c, a, b] += 1
+            links[1, c, a, b] += points[i, b]
+            gap = abs(centres[c, a] - points[i, b])
+            surcharge = (gap if rule & _ABSOLUTE else gap * gap) if rule & _TWICE else 0
+            # Cells that pair two conditions are infinite, so the walk crosses a border diagonally.
+            diagonal = table[a - 1, b - 1] + surcharge if a and b else np.inf
+            up, left = table[a - 1, b] if a else np.inf, table[a, b - 1] if b else np.inf
+            straight = diagonal <= up and diagonal <= left
+            a, b = a - (straight or up <= left), b - (straight or up > left)
 
 
 def frechet(values: np.ndarray, axis: TimeAxis, *, time_scale: float | None = None) -> Space:
@@ -212,19 +232,22 @@ def dtw(
 
 def coupling(space: Space) -> np.ndarray:
     """Return a best coupling of the first two points of an elastic space, as pairs of columns."""
-    x, y = space.points[:2]
-    rule = space.args[0]
-    table = np.full((len(x), len(x)), np.inf)
-    _fill_table(space.points[:2], table, *space.args)
-    costs = np.pad(table, (1, 0), constant_values=np.inf)  # costs[a + 1, b + 1] is table[a, b]
-    path = [(len(x) - 1, len(x) - 1)]
-    while path[-1] != (0, 0):
-        a, b = path[-1]
-        surcharge = abs(x[a] - y[b]) ** (1 if rule & _ABSOLUTE else 2) if rule & _TWICE else 0
-        # Cells that pair two conditions are infinite, so the walk crosses a border diagonally.
-        move = np.argmin([costs[a, b] + surcharge, costs[a, b + 1], costs[a + 1, b]])
-        path.append((a - int(move != 2), b - int(move != 1)))
-    return np.array(path[::-1])
+    links = np.zeros((2, 1, *space.args[2].shape))
+    _couple(space.points[:1], space.points[1:2], np.zeros(1, np.intp), links, *space.args)
+    return np.argwhere(links[0, 0])
+
+
+def averages(space: Space, centres: np.ndarray, labels: np.ndarray, workers: Workers) -> np.ndarray:
+    """Move each point of each centre to the mean of the values that its members couple with it."""
+
+    def task(part: slice) -> np.ndarray:
+        links = np.zeros((2, len(centres), *space.args[2].shape))
+        _couple(centres, space.points[part], labels[part], links, *space.args)
+        return links.sum(axis=-1)
+
+    parts = spans(len(space), 2**24 // space.work + 1)
+    counts, sums = np.sum(workers.map(task, parts, "averaging"), axis=0)
+    return np.where(counts > 0, sums / np.maximum(counts, 1), centres).astype(centres.dtype)
 
 
 def longest_link(space: Space, pairs: np.ndarray) -> int:

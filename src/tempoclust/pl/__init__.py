@@ -7,6 +7,8 @@ from ._consensus_scores import consensus_cdf, consensus_clusters, consensus_delt
 from ._coupling import coupling
 from ._crosstab import crosstab
 from ._dendrogram import dendrogram
+from ._enrich import enrich
+from ._heatmap import heatmap
 from ._smoothing import smoothing_scan, spline_fits
 from ._spline_clusters import spline_clusters, spline_pca
 from ._tight_sweep import tight_sweep
@@ -26,6 +28,8 @@ __all__ = [
     "coupling",
     "crosstab",
     "dendrogram",
+    "enrich",
+    "heatmap",
     "smoothing_scan",
     "spline_clusters",
     "spline_fits",

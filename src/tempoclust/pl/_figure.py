@@ -152,6 +152,11 @@ def time_label(axis: TimeAxis) -> str:
     return f"Time ({axis.unit})" if axis.unit else "Time"
 
 
+def shortened(term: str) -> str:
+    """Cut the name of a gene set to what fits beside a panel."""
+    return term if len(term) <= 44 else term[:43] + "…"
+
+
 def tidy(ax: Axes) -> None:
     """Remove the frame and grid that a figure in a paper does without."""
     ax.spines[["top", "right"]].set_visible(False)

@@ -25,9 +25,11 @@ class Bundle:
     dashes: Any
     #: Scattered genes have no centre, and lie behind the others.
     scattered: bool = False
+    #: A value for each member, by which to colour it. The highest are drawn on top.
+    shades: np.ndarray | None = None
 
 
-def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool) -> None:
+def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool, scale: Any = None) -> None:
     """Draw members and centres.
 
     Past `max_lines` in all, a fixed sample of the members is drawn. A bundle that has the panel to
@@ -36,7 +38,7 @@ def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool) -> None:
     rng, share = np.random.default_rng(0), -(-max_lines // len(bundles))
     fits = sum(len(bundle.lines) for bundle in bundles) <= max_lines
     few = len(bundles) <= 12
-    lines, colors, behind = [], [], []
+    lines, colors, depths = [], [], []
     for bundle in bundles:
         # Alone among members of its own colour, a line needs to be darker.
         chosen, dark = bundle.lines, np.multiply(to_rgb(bundle.color), 0.55)
@@ -46,8 +48,12 @@ def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool) -> None:
                 limits = np.quantile(bundle.values, [0.1, 0.9], axis=0)
                 ax.plot(bundle.times, limits.T, ":", color=dark, lw=1, zorder=3)
         lines += list(np.stack(np.broadcast_arrays(bundle.times, bundle.values[chosen]), axis=-1))
-        colors += [to_rgb(bundle.color)] * len(chosen)
-        behind += [bundle.scattered] * len(chosen)
+        if bundle.shades is None:
+            colors += [to_rgb(bundle.color)] * len(chosen)
+            depths += [-np.inf if bundle.scattered else 0] * len(chosen)
+        else:
+            colors += list(scale.to_rgba(bundle.shades[chosen])[:, :3])
+            depths += list(bundle.shades[chosen])
         ax.plot(
             bundle.times,
             bundle.values.mean(axis=0, dtype=np.float64),
@@ -59,9 +65,9 @@ def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool) -> None:
             visible=not bundle.scattered,
         )
     # Shuffled, so that no cluster hides the others.
-    order = sorted(rng.permutation(len(lines)), key=lambda i: not behind[i])
+    order = sorted(rng.permutation(len(lines)), key=lambda i: depths[i])
     # Where colours mix, members recede so that the centres stay legible.
-    ink = 4 if bold else 3 if len(bundles) == 1 else 2
+    ink = 4 if bold else 7 if bundles[0].shades is not None else 3 if len(bundles) == 1 else 2
     members = LineCollection(
         [lines[i] for i in order],
         colors=[colors[i] for i in order],

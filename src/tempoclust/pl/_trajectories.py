@@ -1,17 +1,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 
 from .._data.colors import SCATTERED, colors_of, palette
 from .._data.curves import kind_of
 from .._data.labels import labels_of
 from .._data.read import read, require_anndata
-from .._data.selection import Selection
+from .._data.selection import Selection, per_row
 from .._data.text import as_text, listing
 from .._data.write import record_of
 from .._docs import shared
@@ -29,6 +30,7 @@ class Cluster:
 
     name: str
     color: Any
+    rows: np.ndarray
     values: np.ndarray
     lines: np.ndarray
 
@@ -46,6 +48,7 @@ def trajectories(
     clusters: str | int | Sequence[str | int] | None = None,
     panels: bool | None = None,
     senators: bool = False,
+    color: str | Literal[False] | None = None,
     relative: bool = False,
     log_time: bool = False,
     max_lines: int = 1000,
@@ -77,6 +80,9 @@ def trajectories(
         True gives each cluster a panel, and False overlays them, whatever `clusters` is.
     senators
         Whether to draw the senators alone, instead of all members.
+    color
+        A numeric `obs` column by which to colour the lines, such as a confidence. By default the
+        membership for :func:`tempoclust.tl.fuzzy`; False gives the clusters' colours.
     relative
         Whether to subtract each trajectory's mean. That shows slope clusters as the metric sees
         them, without their levels.
@@ -105,13 +111,25 @@ def trajectories(
     selection = Selection(sample, condition, layer, use_rep, standardize).over(earlier["params"])
     lines = _senators(adata, key, earlier) if senators else np.ones(adata.n_obs, bool)
     groups, axis = read_clusters(adata, key, clusters, selection, lines, relative)
+    if color is None and earlier.get("tool") == "tempoclust.fuzzy":
+        color, name = f"{key}_confidence", "Membership"
+    else:
+        name = color or ""
+    shades, scale = None, ScalarMappable(cmap="viridis_r")
+    if color:
+        shades = pd.to_numeric(per_row(adata, "color", color)).to_numpy(float, na_value=np.nan)
+        scale.set_clim(np.nanmin(shades), np.nanmax(shades))
     if ylabel is None:
         ylabel = "z-score" if selection.standardize else "Expression"
         ylabel = "Rate of change" if kind_of(adata, selection.use_rep) == "derivative" else ylabel
         ylabel += " − gene mean" if relative else ""
     if panels is None:
         # An overlay would bury the clusters in the scattered genes.
-        apart = clusters is None and 1 < len(groups) <= _MOST_APART and groups[-1].name == SCATTERED
+        apart = (
+            clusters is None
+            and 1 < len(groups) <= _MOST_APART
+            and (groups[-1].name == SCATTERED or bool(color))
+        )
         panels = np.ndim(ax) > 0 or (ax is None and (apart or np.size(clusters) > 1))  # type: ignore[arg-type]
     timed = axis is not None
     if axis is None:
@@ -123,14 +141,19 @@ def trajectories(
     for panel, content in zip(axes, contents, strict=True):
         if timed:
             _figure.draw_time_axis(panel, axis, log_time)
-        draw(panel, bundles(content, axis), max_lines, bold=senators)
+        draw(panel, bundles(content, axis, shades), max_lines, senators, scale)
         if len(content) > 1:
             _legend_of_clusters(panel, key, content, axis)
             continue
-        name = SCATTERED if content[0].name == SCATTERED else f"{key} {content[0].name}"
-        panel.set_title(f"{name}  ({content[0].count})", size="medium", **LITERAL)
+        title = SCATTERED if content[0].name == SCATTERED else f"{key} {content[0].name}"
+        panel.set_title(f"{title}  ({content[0].count})", size="medium", **LITERAL)
         if len(axis.conditions) > 1 and panel is _figure.top_right(axes):
-            _figure.key(panel, axis.conditions, palette(axis.conditions), "condition")
+            if color:
+                _figure.key(panel, [], [], "condition", axis.conditions)
+            else:
+                _figure.key(panel, axis.conditions, palette(axis.conditions), "condition")
+    if color:
+        axes[0].figure.colorbar(scale, ax=axes, shrink=0.6, aspect=25).set_label(name, **LITERAL)
     _figure.label(
         axes, _figure.time_label(axis) if timed else "Column", ylabel, own_grid=ax is None
     )
@@ -170,16 +193,25 @@ def read_clusters(
     if relative:
         values = values - values.mean(axis=1, keepdims=True)
     groups = [
-        Cluster(name, colors[name], values[at], np.flatnonzero(lines[course.rows[at]]))
+        Cluster(
+            name, colors[name], course.rows[at], values[at], np.flatnonzero(lines[course.rows[at]])
+        )
         for name in wanted
         if (at := members.get(name)) is not None
     ]
     return groups, course.axis
 
 
-def bundles(groups: list[Cluster], axis: TimeAxis) -> list[Bundle]:
+def bundles(
+    groups: list[Cluster], axis: TimeAxis, shades: np.ndarray | None = None
+) -> list[Bundle]:
     """Split clusters by condition: in colours for a single cluster, and otherwise in dashes."""
-    by_condition = len(groups) == 1 and len(axis.conditions) > 1 and groups[0].name != SCATTERED
+    by_condition = (
+        len(groups) == 1
+        and len(axis.conditions) > 1
+        and groups[0].name != SCATTERED
+        and shades is None
+    )
     colors = palette(axis.conditions)
     return [
         Bundle(
@@ -189,6 +221,7 @@ def bundles(groups: list[Cluster], axis: TimeAxis) -> list[Bundle]:
             colors[i] if by_condition else group.color,
             "-" if by_condition else _figure.dashes(i),
             group.name == SCATTERED,
+            None if shades is None else shades[group.rows],
         )
         for group in groups
         for i, segment in enumerate(axis.segments)

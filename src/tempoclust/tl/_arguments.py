@@ -10,9 +10,10 @@ import pandas as pd
 from anndata import AnnData
 
 from .._cluster.methods import Method
-from .._data.curves import kind_of
+from .._data.curves import DERIVATIVE, kind_of
 from .._data.read import read
 from .._data.selection import Selection, per_row
+from .._data.write import record_of
 from .._metrics.table import METRICS, Metric
 from .._timecourse import TimeCourse
 
@@ -55,6 +56,23 @@ def by_shape(
     if selection.standardize is None and kind_of(adata, selection.use_rep) == "trajectories":
         selection = replace(selection, standardize=not Metric(metric).entry.time_aware)
     return measurable(adata, selection, rows, metric, metric_kwds)
+
+
+def inherited(adata: AnnData, key: str) -> dict[str, Any]:
+    """Return the data and the metric that a partition was computed with."""
+    params = record_of(adata, key)["params"]
+    if spline := record_of(adata, key).get("spline"):
+        params = {"use_rep": spline + DERIVATIVE, "condition": params.get("condition")}
+    chosen = {name: params[name] for name in ("metric", "metric_kwds") if name in params}
+    return Selection().over(params).params() | chosen
+
+
+def as_clustered(adata: AnnData, params: dict[str, Any], rows: np.ndarray) -> Measurable:
+    """Read rows as an earlier call did, or by shape if no metric is on record."""
+    reader = measurable if "metric" in params else by_shape
+    return reader(
+        adata, Selection().over(params), rows, params.get("metric"), params.get("metric_kwds")
+    )
 
 
 def clusterer(method: Any, linkage: str | None, metric: Metric) -> Method:

@@ -41,7 +41,7 @@ def annotate_genes(
     """
     target, name = Target(cells, copy), result_key(key_added, key)
     labels = _by_gene(cells, adata, key)
-    colors = {f"{name}_colors": colors_of(adata, key, list(labels.categories))}
+    colors = {f"{name}_colors": colors_of(adata, key, list(labels.categories), store=False)}
     return target.store(var={name: labels}, uns={} if name in cells.obs else colors)
 
 

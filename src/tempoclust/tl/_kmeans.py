@@ -1,9 +1,11 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
+from .._cluster import shapes
 from .._cluster.kmeans import KMeans
 from .._cluster.tree import cut, tree
 from .._data.labels import numbered
@@ -38,8 +40,8 @@ def kmeans(
 ) -> AnnData | None:
     """Partition trajectories around their means, minimising the summed squared distances.
 
-    No cluster is empty. The metric must be Euclidean after a transform: euclidean, slope,
-    correlation or spearman.
+    No cluster is empty. The metric must be Euclidean after a transform (euclidean, slope,
+    correlation, spearman), or be dtw or frechet, whose centres are averaged along the couplings.
 
     Parameters
     ----------
@@ -68,7 +70,7 @@ def kmeans(
     ``obs[key]``
         ``"0"``, ``"1"``, … by when the cluster's mean peaks; NaN for rows not analysed.
     ``uns[key]``
-        ``inertia``, the summed squared distances; ``params``.
+        ``inertia``, the summed squared distances; ``centres``, clusters × times; ``params``.
     """
     target, key = Target(adata, copy), result_key(key_added, "kmeans")
     if init not in ("k-means++", "ward"):
@@ -79,16 +81,19 @@ def kmeans(
     max_iter = require_count("max_iter", max_iter, 1, 10**9, "steps")
     selection = Selection(sample, condition, layer, use_rep, standardize)
     data = by_shape(adata, selection, masked_rows(adata, mask_obs), metric, metric_kwds)
-    clusterer("kmeans", None, data.metric)
+    couples = data.metric.entry.couples and init != "ward"
+    if not couples:
+        clusterer("kmeans", None, data.metric)
     k, rng = require_count("n_clusters", n_clusters, 1, len(data.course)), generator(random_state)
     space = data.metric.space(data.course)
     with Workers(n_jobs) as workers:
-        means = KMeans(space.points, workers)
-        if init == "ward":
+        if couples:
+            found = shapes.best(space, k, starts, max_iter, rng, workers)
+        elif init == "ward":
             start = cluster_means(space.points, cut(tree(space, "ward", workers), k), k)
-            found = means.fit(start, max_iter, to_the_end=True)
+            found = KMeans(space.points, workers).fit(start, max_iter, to_the_end=True)
         else:
-            found = means.best(k, starts, rng, max_iter)
+            found = KMeans(space.points, workers).best(k, starts, rng, max_iter)
     require_distinct(found.labels, k)
     params = data.params | described(
         n_clusters=k,
@@ -98,7 +103,12 @@ def kmeans(
         mask_obs=mask_obs,
         random_state=random_state,
     )
-    return target.store(
-        obs={key: numbered(adata.n_obs, found.labels, data.course)},
-        uns={key: record("kmeans", params, inertia=found.inertia * space.scale**2)},
+    labels, numbers = numbered(adata.n_obs, found.labels, data.course), np.empty(k, int)
+    numbers[found.labels] = labels.codes[data.course.rows]
+    centres = (
+        found.centres * space.scale
+        if couples
+        else cluster_means(data.course.values, found.labels, k)
     )
+    results = {"inertia": found.inertia * space.scale**2, "centres": centres[np.argsort(numbers)]}
+    return target.store(obs={key: labels}, uns={key: record("kmeans", params, **results)})

@@ -1,0 +1,93 @@
+import re
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+from anndata import AnnData
+
+from .._data.colors import SCATTERED
+from .._data.labels import labels_of
+from .._data.read import require_anndata
+from .._data.selection import gene_names
+from .._docs import shared
+from ..get import clusters
+
+_FORMULA = re.compile(r"^(\s*[=+\-@]|[\t\r])")
+
+
+def _inert(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return _FORMULA.sub(r"'\1", cell) if isinstance(cell, str) else cell
+
+
+def _write(path: str | PathLike[str], text: str, encoding: str) -> None:
+    """Replace a file only once the new one is whole."""
+    path = Path(path).expanduser()
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"There is no folder {path.parent}. Make it first.")
+    with TemporaryDirectory(dir=path.parent, prefix=".tempoclust-") as folder:
+        Path(folder, path.name).write_text(text, encoding=encoding, newline="")
+        Path(folder, path.name).replace(path)
+
+
+def write_table(table: pd.DataFrame, path: str | PathLike[str]) -> None:
+    """Write a table by gene as CSV, in which text stays text."""
+    table = table.rename(index=_inert, columns=_inert)
+    for name, column in table.items():
+        if column.dtype.kind not in "biufmM":
+            table[name] = column.map(_inert)
+    text = table.to_csv(index_label="gene", lineterminator="\r\n")
+    # Excel reads UTF-8 only after a byte-order mark, which other programs are better off without.
+    _write(path, text, "utf-8" if text.isascii() else "utf-8-sig")
+
+
+@shared
+def write_csv(adata: AnnData, key: str, path: str | PathLike[str]) -> None:
+    """Write the table of :func:`tempoclust.get.clusters`.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+    Parameters
+    ----------
+    $adata
+    key
+        The `obs` column of clusters.
+    path
+        The file, which is replaced only once the new one is whole.
+
+    Returns
+    -------
+    Nothing.
+    """
+    write_table(clusters(adata, key), path)
+
+
+@shared
+def write_gmt(
+    adata: AnnData, key: str, path: str | PathLike[str], *, genes: str | None = None
+) -> None:
+    """Write each cluster as a gene set, for GSEA and the like. Scattered genes are left out.
+
+    A name that a spreadsheet would run as a formula gets a leading apostrophe.
+
+    Parameters
+    ----------
+    $adata
+    key
+        The `obs` column of clusters.
+    path
+        The file, which is replaced only once the new one is whole.
+    $genes
+
+    Returns
+    -------
+    Nothing.
+    """
+    require_anndata(adata)
+    labels, lines = labels_of(adata, key), []
+    for label, names in gene_names(adata, genes).groupby(labels, observed=True):
+        if label != SCATTERED:
+            cells = [f"{key}_{label}", "tempoclust", *names.dropna().unique()]
+            lines.append("\t".join(str(_inert(re.sub(r"[\t\r\n]", " ", c))) for c in cells) + "\n")
+    _write(path, "".join(lines), "utf-8")

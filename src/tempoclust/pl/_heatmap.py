@@ -1,0 +1,234 @@
+from collections.abc import Sequence
+from dataclasses import replace
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from .._data.colors import SCATTERED
+from .._data.read import require_anndata
+from .._data.selection import Selection, gene_names
+from .._data.text import listing
+from .._data.write import record_of, result_of
+from .._docs import shared
+from .._timecourse import TimeAxis
+from . import _figure
+from ._figure import LITERAL
+from ._trajectories import Cluster, read_clusters
+
+#: Rows of the image. More genes are averaged with their neighbours, which keeps a PDF small.
+_MOST_ROWS = 800
+_MOST_CLUSTERS, _MOST_LABELS = 60, 100
+
+
+@shared
+def heatmap(
+    adata: AnnData,
+    key: str,
+    *,
+    clusters: str | int | Sequence[str | int] | None = None,
+    mark: Sequence[str] | None = None,
+    genes: str | None = None,
+    terms: str | None = None,
+    n_terms: int = 3,
+    cmap: str = "RdBu_r",
+    vmax: float | None = None,
+    figsize: tuple[float, float] | None = None,
+    sample: str | int | None = None,
+    condition: str | None = None,
+    layer: str | None = None,
+    use_rep: str | None = None,
+    standardize: bool | None = None,
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Axes | None:
+    """Plot genes by cluster and by when they peak, with each cluster's trend beside its block.
+
+    Values are z-scores unless ``standardize=False``. Conditions lie side by side. A block's height
+    follows its size, down to a floor that keeps its trend legible.
+
+    Parameters
+    ----------
+    $adata
+    key
+        The `obs` column of clusters, from any tool.
+    clusters
+        The clusters to draw; by default all but the scattered genes.
+    mark
+        Genes to label, up to 100. By default all, if there are at most 60.
+    $genes
+    terms
+        The key of a result of :func:`tempoclust.tl.enrich`, whose top terms go beside the blocks.
+    n_terms
+        The most terms for a cluster. Only those with an FDR of at most 0.05 are shown.
+    cmap, vmax
+        The colour map, and the value at its upper end.
+    figsize
+        The figure's size in inches.
+    $selection
+    ax
+        The axes of the image. The other parts go around it.
+    $show
+
+    Returns
+    -------
+    Unless the figure is shown, the axes of the image.
+    """
+    require_anndata(adata)
+    selection = Selection(sample, condition, layer, use_rep).over(record_of(adata, key)["params"])
+    selection = replace(selection, standardize=standardize is None or standardize)
+    groups, axis = read_clusters(adata, key, clusters, selection, np.ones(adata.n_obs, bool), False)
+    groups = [group for group in groups if clusters is not None or group.name != SCATTERED]
+    if not 1 <= len(groups) <= _MOST_CLUSTERS:
+        raise ValueError(
+            f"obs[{key!r}] has {len(groups):,} clusters, and a heatmap takes 1 to "
+            f"{_MOST_CLUSTERS}. Pick some with clusters=[...]."
+        )
+    names, total = gene_names(adata, genes).to_numpy(), sum(len(group.rows) for group in groups)
+    drawn = names[np.concatenate([group.rows for group in groups])]
+    marked = (
+        set(drawn[pd.notna(drawn)] if total <= 60 else ()) if mark is None else set(np.ravel(mark))
+    )
+    if (absent := marked - set(names)) or len(marked) > _MOST_LABELS:
+        raise ValueError(
+            f"mark takes up to {_MOST_LABELS} names such as {listing(drawn, 3)}. Not found: "
+            f"{listing(sorted(absent))}."
+        )
+    enriched = None if terms is None else _significant(adata, terms, key)
+    width = groups[0].values.shape[1]
+    timed, axis = axis is not None, axis or TimeAxis(np.arange(float(width)), np.array([0, width]))
+    if ax is None:
+        # The parts around the image scale with it, which matplotlib's layouts cannot solve.
+        right = 0.15 + (0.4 + 0.066 * max(map(len, marked)) if marked else 0)
+        if enriched is not None and len(enriched):
+            right += 0.1 + 0.062 * max(len(_figure.shortened(term)) for term in enriched["term"])
+        tall = max(4.5, 0.5 * len(groups) + 1, 0.125 * len(marked) + 1)
+        wide, tall = figsize or (3.9 + 0.9 * len(axis.segments) + right, tall)
+        image_width = (wide - 0.8 - right) / 1.42
+        box = (0.8 + 0.42 * image_width) / wide, 0.7 / tall, image_width / wide, 1 - 1 / tall
+        ax = plt.figure(figsize=(wide, tall)).add_axes(box)
+    inches = ax.figure.bbox.height / ax.figure.dpi * ax.get_position().height
+
+    every = np.concatenate([group.values[:: total // 5000 + 1].ravel() for group in groups])
+    high = float(np.quantile(np.abs(every), 0.99)) if vmax is None else vmax
+    low = -high if every.min() < 0 else float(np.quantile(every, 0.01))
+    heights = np.maximum([len(group.rows) / total for group in groups], 0.55 / len(groups))
+    gap = min(0.008, 0.1 / len(groups))
+    heights *= (1 - gap * (len(groups) - 1)) / heights.sum()
+    tops, spots = np.r_[0, np.cumsum(heights + gap)], []
+    for group, top, height in zip(groups, tops, heights, strict=False):
+        order = _by_peak(group.values, axis)
+        starts = np.linspace(
+            0, len(order), min(len(order), int(_MOST_ROWS * height) + 1) + 1
+        ).astype(int)
+        cells = np.add.reduceat(group.values[order], starts[:-1]) / np.diff(starts)[:, None]
+        extent = (-0.5, width - 0.5, top + height, top)
+        image = ax.imshow(
+            cells, cmap, vmin=low, vmax=high, extent=extent, aspect="auto", interpolation="none"
+        )
+        places = top + height * (np.arange(len(order)) + 0.5) / len(order)
+        spots += [
+            (y, name)
+            for y, name in zip(places, names[group.rows[order]], strict=True)
+            if name in marked
+        ]
+        _draw_trend(ax, group, axis, top, height)
+    ax.set(xlim=(-0.5, width - 0.5), ylim=(1, 0), yticks=[], xlabel="Column")
+    ax.spines[:].set_visible(False)
+    ax.grid(False)
+    if timed:
+        _figure.draw_time_cells(ax.xaxis, axis)
+    indent = _draw_names(ax, spots, min(7.0, 60 * inches / max(len(spots), 1)), inches)
+    for group, top, height in zip(groups, tops, heights, strict=False):
+        if enriched is not None:
+            room = int(np.clip(height * inches * 72 / 8, 1, n_terms))
+            best = enriched["term"][enriched["cluster"] == group.name][:room]
+            style = {"color": group.color, "size": 7, "va": "center", **LITERAL}
+            text = "\n".join(map(_figure.shortened, best))
+            ax.annotate(
+                text,
+                (1, 1 - top - height / 2),
+                (indent, 0),
+                "axes fraction",
+                "offset points",
+                **style,
+            )
+    bar = ax.figure.colorbar(
+        image,
+        cax=ax.inset_axes((-0.42, -0.2 / inches, 0.36, 0.09 / inches)),
+        orientation="horizontal",
+    )
+    bar.set_label("z-score" if selection.standardize else "Expression", size="small")
+    bar.ax.tick_params(labelsize="x-small")
+    return _figure.finish(ax, show)
+
+
+def _significant(adata: AnnData, terms: str, key: str) -> pd.DataFrame:
+    result = result_of(adata, terms, "enrich")
+    if result["params"]["key"] != key:
+        raise ValueError(
+            f"uns[{terms!r}] is about obs[{result['params']['key']!r}]. Enrich {key!r} first."
+        )
+    return result["table"][result["table"]["fdr"] <= 0.05]
+
+
+def _by_peak(values: np.ndarray, axis: TimeAxis) -> np.ndarray:
+    """Order genes by the time of their peak, and those that tie by their centre of mass."""
+    above = values - values.min(axis=1, keepdims=True)
+    mass = above @ axis.times / np.maximum(above.sum(axis=1), 1e-30)
+    return np.lexsort((mass, axis.times[values.argmax(axis=1)]))
+
+
+def _draw_trend(ax: Axes, group: Cluster, axis: TimeAxis, top: float, height: float) -> None:
+    """Draw a cluster's mean and its middle 80% on true time, left of its block."""
+    ax.add_patch(
+        plt.Rectangle(
+            (-0.045, 1 - top - height),
+            0.03,
+            height,
+            transform=ax.transAxes,
+            fc=group.color,
+            clip_on=False,
+        )
+    )
+    used = min(height, 0.16)
+    trend = ax.inset_axes((-0.42, 1 - top - (height + used) / 2, 0.36, used))
+    for c, part in enumerate(axis.segments):
+        values = group.values[:, part]
+        low, high = np.quantile(values, [0.1, 0.9], axis=0)
+        trend.fill_between(
+            axis.times[part], low, high, fc=group.color, alpha=0.22 / len(axis.segments)
+        )
+        trend.plot(
+            axis.times[part], values.mean(axis=0), c=group.color, lw=1.3, ls=_figure.dashes(c)
+        )
+    trend.set(xticks=[], yticks=[], xmargin=0)
+    trend.spines[:].set_color("0.85")
+    trend.set_ylabel(
+        f"{group.name}\n{group.count}", rotation=0, ha="right", va="center", size=8, **LITERAL
+    )
+
+
+def _draw_names(ax: Axes, spots: list[tuple[float, str]], size: float, inches: float) -> float:
+    """Label rows, as near to them as fits without overlap. Return the points of width taken."""
+    if not spots:
+        return 6
+    from scipy.optimize import isotonic_regression
+
+    rows = np.array([y for y, _ in spots])
+    steps = np.arange(len(rows)) * min(1.25 * size / 72 / inches, 1 / len(rows))
+    places = np.clip(isotonic_regression(rows - steps).x, 0, 1 - steps[-1]) + steps
+    for (row, name), place in zip(spots, places, strict=True):
+        line = np.array([row, row, place, place])
+        ax.plot(
+            [1, 1.015, 1.05, 1.065],
+            1 - line,
+            transform=ax.transAxes,
+            c="0.4",
+            lw=0.5,
+            clip_on=False,
+        )
+        ax.text(1.075, 1 - place, name, transform=ax.transAxes, size=size, va="center", **LITERAL)
+    return 28 + 0.68 * size * max(len(name) for _, name in spots)
