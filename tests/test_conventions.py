@@ -49,15 +49,25 @@ def test_every_public_function_is_in_the_reference():
     assert all(f"tempoclust.{name.split('.')[0]}\n" in page for name in PUBLIC)
 
 
-def test_array_packages_know_nothing_of_anndata():
-    root = Path(tc.__file__).parent
-    forbidden = {"anndata", "scanpy", "_data", "tl", "pp", "pl", "get", "io"}
-    for package, also in [("_metrics", {"_cluster"}), ("_cluster", set()), ("_stats", set())]:
-        for path in (root / package).glob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    modules = [getattr(node, "module", None) or n.name for n in node.names]
-                    assert not {m.split(".")[0] for m in modules} & (forbidden | also), path
+#: Each package may import those before it, and no other.
+LAYERS = ["_metrics", "_stats", "_cluster", "_data", "get", "io", "pp", "tl", "pl", "datasets"]
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_imports_run_one_way(package):
+    forbidden = {"scanpy", "cli", *LAYERS[LAYERS.index(package) + 1 :]}
+    if LAYERS.index(package) < LAYERS.index("_data"):
+        forbidden |= {"anndata", "pandas", "matplotlib"}
+    for path in (Path(tc.__file__).parent / package).glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom) and getattr(node, "level", 0) != 1:
+                modules = {
+                    (getattr(node, "module", None) or n.name).split(".")[0] for n in node.names
+                }
+                # The standard library has an io too.
+                assert not modules & (
+                    forbidden - (set() if getattr(node, "level", 0) else {"io"})
+                ), path
 
 
 def test_scanpy_is_imported_lazily():

@@ -1,19 +1,60 @@
 import os
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from timing import in_new_process, report
 
-FIRST_CALLS = """
-import time, tempoclust as tc
-adata = tc.datasets.toy()
+EXAMPLE = """
+import time, matplotlib, tempoclust as tc
+matplotlib.use("agg")
+from numba.core import event
+with event.install_timer("numba:compiler_lock", print):
+    adata = tc.datasets.simulate(3000, n_clusters=6, n_replicates=3, noise=0.8, scattered=0.4)
+    tc.pp.dynamic(adata, subset=True), tc.tl.modules(adata)
+    tc.pl.heatmap(adata, "modules", show=False)
+    adata = tc.datasets.toy()
+    tc.tl.pam(adata, 3, metric="slope"), tc.tl.pam(adata, 3, metric="frechet")
+"""
+INTERRUPTED = """
+import os, signal, threading, time, tempoclust as tc
+def call(a): tc.tl.{call}
+call(tc.datasets.simulate(400))
+adata = tc.datasets.simulate({n}, times=40, scattered=0.9)
+threading.Timer(1.5, os.kill, (os.getpid(), signal.SIGINT)).start()
 start = time.perf_counter()
-tc.tl.pam(adata, 3, metric="slope"), tc.tl.pam(adata, 3, metric="frechet")
-print(time.perf_counter() - start)
+try:
+    while True: call(adata); adata.uns.pop("{key}")
+except KeyboardInterrupt:
+    print(time.perf_counter() - start - 1.5)
 """
 
 
-def bench_first_call():
+def bench_first_minute():
+    code = "import time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
+    ours, theirs = (
+        median(float(in_new_process(code.format(name))[0][0]) for _ in range(3))
+        for name in ("tempoclust", "anndata")
+    )
+    report("import", ours, "anndata", theirs, 1 / 1.4, "submodules load on first use")
     with TemporaryDirectory() as cache:
         for state in ("with an empty numba cache", "in a later process"):
-            (elapsed,), _ = in_new_process(FIRST_CALLS, os.environ | {"NUMBA_CACHE_DIR": cache})
-            report(f"first slope and Fréchet PAM on the toy data, {state}", float(elapsed))
+            (elapsed,), _ = in_new_process(EXAMPLE, os.environ | {"NUMBA_CACHE_DIR": cache})
+            report(f"compiling for the README's examples, {state}", float(elapsed))
+
+
+def bench_interrupt():
+    waits = {}
+    for call, n in [
+        ("pam(a, 8, metric='dtw')", 15_000),
+        ("neighbors(a)", 100_000),
+        ("hierarchical(a, 8)", 100_000),
+        ("kmeans(a, 30)", 300_000),
+        ("consensus(a)", 100_000),
+        ("tight(a, 9)", 100_000),
+        ("modules(a)", 300_000),
+        ("fuzzy(a, 30)", 100_000),
+    ]:
+        key = call.split("(")[0]
+        waits[key] = float(in_new_process(INTERRUPTED.format(call=call, n=n, key=key))[0][0])
+    slowest = max(waits, key=waits.get)
+    report(f"the longest wait after Ctrl-C, of {len(waits)} tools", waits[slowest], note=slowest)

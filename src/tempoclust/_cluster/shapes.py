@@ -5,7 +5,12 @@ import numpy as np
 from .._metrics import elastic, pairwise
 from .._metrics.space import Space
 from .._parallel import Workers
+from .._timecourse import cluster_means
 from .kmeans import Means
+
+
+#: Every start gets this many steps, and the best two run on.
+_TRIAL = 4
 
 
 def start(space: Space, k: int, rng: np.random.Generator, workers: Workers) -> np.ndarray:
@@ -14,7 +19,8 @@ def start(space: Space, k: int, rng: np.random.Generator, workers: Workers) -> n
     for c in range(k):
         chances = least / least.sum() if least.any() else None
         rows = rng.choice(len(space), 2 + int(np.log(k)) if c else 1, p=chances)
-        squares = np.array([_assign(space, space.points[[row]], workers)[1] for row in rows])
+        workers.check()
+        squares = np.square(space.between(space.points[rows], space.points) / space.scale)
         squares = np.minimum(squares, least) if c else squares
         best = squares.sum(axis=1).argmin()
         picked.append(rows[best])
@@ -54,9 +60,21 @@ def best(
     space: Space, k: int, n_init: int, max_iter: int, rng: np.random.Generator, workers: Workers
 ) -> Means:
     """Return the best of several starts."""
-    inner = workers.serial() if n_init > 1 else workers
+    inner = workers.serial()
 
-    def attempt(seed: np.random.Generator) -> Means:
-        return fit(space, start(space, k, seed, inner), max_iter, inner)
+    def trial(job: tuple[int, np.random.Generator]) -> Means:
+        centres = start(space, k, job[1], inner)
+        # A centre that starts as one gene keeps that gene's noise as kinks, and one that starts as
+        # a plain mean may have lost a shifting peak. Starts take turns.
+        for _ in range(0 if job[0] % 2 else 2):
+            labels = _assign(space, centres, inner)[0]
+            filled = np.bincount(labels, minlength=k) > 0
+            centres[filled] = cluster_means(space.points, labels, k)[filled]
+        return fit(space, centres, min(max_iter, _TRIAL), inner)
 
-    return min(workers.map(attempt, rng.spawn(n_init), "starts"), key=lambda found: found.inertia)
+    def finish(found: Means) -> Means:
+        return fit(space, found.centres, max(max_iter - _TRIAL, 1), inner)
+
+    trials = workers.map(trial, list(enumerate(rng.spawn(n_init))), "starts")
+    trials.sort(key=lambda found: found.inertia)
+    return min(workers.map(finish, trials[:2], "k-means"), key=lambda found: found.inertia)

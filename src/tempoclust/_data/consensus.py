@@ -8,13 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy.cluster.hierarchy import leaves_list
 from scipy.optimize import linear_sum_assignment
 
+from .._cluster.consensus import Partition
+from .._cluster.resample import NOT_DRAWN
+from .._timecourse import TimeCourse
 from .colors import colors_by_name, palette
+from .labels import as_labels, numbering
 from .write import result_of
 
 
-def tracking_colors(partitions: list[np.ndarray]) -> list[list[str]]:
+def _tracking_colors(partitions: list[np.ndarray]) -> list[list[str]]:
     """Colour each partition's clusters as those of the one before that they overlap most."""
     slots, n_used = [np.arange(partitions[0].max() + 1)], partitions[0].max() + 1
     for before, after in pairwise(partitions):
@@ -28,6 +33,51 @@ def tracking_colors(partitions: list[np.ndarray]) -> list[list[str]]:
         slots.append(slot)
     colors = palette([""] * n_used)
     return [[colors[i] for i in slot] for slot in slots]
+
+
+def row_slots(
+    adata: AnnData,
+    key: str,
+    course: TimeCourse,
+    ks: list[int],
+    best: int,
+    labels: np.ndarray,
+    leaves: np.ndarray,
+    found: list[Partition],
+    items: list[np.ndarray],
+) -> dict[str, dict[str, Any]]:
+    """Return what is stored by row, and the colours."""
+    n, rows = adata.n_obs, course.rows
+    resamples = np.full((n, labels.shape[0] * labels.shape[1]), NOT_DRAWN, np.uint8)
+    resamples[rows] = labels.reshape(-1, len(rows)).T
+    order = np.full((n, len(ks)), -1, np.int32)
+    obs, obsm = {}, {f"{key}_resamples": resamples, f"{key}_order": order}
+    for i, (k, at_k, means) in enumerate(zip(ks, found, items, strict=True)):
+        codes = np.nan_to_num(means).argmax(axis=1)
+        codes[leaves] = at_k.codes
+        numbers = numbering(codes, rows, course)
+        obs[f"{key}_{k}"] = as_labels(n, rows, numbers[codes])
+        obsm[f"{key}_items_{k}"] = TimeCourse(means[:, np.argsort(numbers)], rows, None).spread(n)
+        order[rows[leaves[leaves_list(at_k.merges)]], i] = np.arange(len(leaves))
+    tracked = _tracking_colors([column.codes[rows] for column in obs.values()])
+    uns = {f"{name}_colors": colors for name, colors in zip(obs, tracked, strict=True)}
+    obs[key] = obs[f"{key}_{best}"].copy() if best > 1 else as_labels(n, rows, rows * 0)
+    uns[f"{key}_colors"] = uns.get(f"{key}_{best}_colors", tracked[0][:1])
+    return {"obs": obs, "obsm": obsm, "uns": uns}
+
+
+def cluster_table(ks: list[int], slots: dict[str, dict[str, Any]], key: str) -> pd.DataFrame:
+    """Return each cluster's size, and its members' mean consensus with it and with the others."""
+    lines = []
+    for k in ks:
+        labels = slots["obs"][f"{key}_{k}"]
+        for code, name in enumerate(labels.categories):
+            members = slots["obsm"][f"{key}_items_{k}"][labels.codes == code]
+            means = members.mean(axis=0)
+            outside = np.delete(means, code).mean() if len(means) > 1 else np.nan
+            lines.append((k, name, len(members), means[code], outside))
+    table = pd.DataFrame(lines, columns=["k", "cluster", "size", "consensus", "outside"])
+    return table.rename(index=str)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 from anndata import AnnData
 
 from .._timecourse import TimeAxis
+from .format import readable
 
 DERIVATIVE = "_derivative"
 
@@ -37,7 +38,7 @@ def axis_of(adata: AnnData, use_rep: str) -> TimeAxis | None:
             and use_rep in adata.obsm
             and adata.obsm[use_rep].shape[1] == len(entry["times"])
         ):
-            return recorded_axis(entry)
+            return recorded_axis(readable(entry, key))
     return None
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from anndata import AnnData
 from natsort import natsorted
 
+from .format import readable
 from .matrices import has_x, layer_names
 from .names import Labels, read_names
 from .scales import PROCESSING_STEP, require_one_scale
@@ -59,7 +60,7 @@ def design_of(
     if isinstance(time, pd.Series) and not isinstance(time.index, pd.RangeIndex):
         time = time.to_dict()
     declared = None if layers is None else _existing(adata, layers)
-    record = adata.uns.get(DESIGN_KEY, {})
+    record = readable(adata.uns.get(DESIGN_KEY, {}), DESIGN_KEY)
     if record.get("layout") == "by_time" and "time" not in adata.var:
         record = {}  # it came along with a transposed or rebuilt object
     if layout is None:

@@ -47,8 +47,8 @@ _COUNTED = (
 )
 REPLICATE = re.compile(rf"(?<![a-z])(?:(?:{_COUNTED})[ _.-]?\d+|rep[ _.-]?[a-z](?![a-z]))", re.I)
 _NUMBER = r"(?P<number>\d+(?:[.,p]\d+)?|(?<![\w.])\.\d+)"
-#: A hyphen after a letter or digit separates; elsewhere it is a sign.
-_SIGN = r"(?:(?<![a-z\d])(?P<sign>[-−]))?"
+#: A hyphen after a letter, a digit or a blanked replicate separates; elsewhere it is a sign.
+_SIGN = r"(?:(?<![a-z\d#])(?P<sign>[-−]))?"
 #: After a word such as "day" it may be either: see `_in_one_unit`.
 _GAP = r"[ _.=]?(?P<hyphen>[-−])?"
 #: A unit may run straight into a replicate letter, as in ``0hA``.

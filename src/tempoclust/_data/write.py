@@ -12,6 +12,7 @@ from anndata import AnnData
 from .. import _logging
 from .colors import palette
 from .design import DESIGN_KEY, Design
+from .format import FORMAT, readable
 from .read import require_anndata
 from .text import as_text, listing
 
@@ -91,7 +92,7 @@ def record_of(adata: AnnData, key: str) -> dict[str, Any]:
     """Return what one of our tools recorded under a key; nothing for another tool's entry."""
     record = adata.uns.get(key)
     ours = isinstance(record, Mapping) and str(record.get("tool")).startswith("tempoclust.")
-    return dict(record) if ours else {"params": {}}
+    return dict(readable(record, key)) if ours else {"params": {}}
 
 
 def result_of(adata: AnnData, key: str, *tools: str) -> dict[str, Any]:
@@ -106,7 +107,7 @@ def result_of(adata: AnnData, key: str, *tools: str) -> dict[str, Any]:
 
 def record(tool: str, params: Mapping[str, Any], **results: Any) -> dict[str, Any]:
     """Return the `uns` entry of a call."""
-    return {"tool": f"tempoclust.{tool}", "params": params, **results}
+    return {"tool": f"tempoclust.{tool}", "format": FORMAT, "params": params, **results}
 
 
 def described(**arguments: Any) -> dict[str, Any]:
@@ -124,6 +125,7 @@ def design_entries(
     by_time = design.layout == "by_time"
     # Names and times are arrays, since neither layers nor dicts keep their order on disk.
     entry = {
+        "format": FORMAT,
         "layout": design.layout,
         "unit": design.unit if unit is None else str(unit),
         "layers": [name for name in design.layers if name is not None],

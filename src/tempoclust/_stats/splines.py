@@ -221,6 +221,12 @@ class Smoother:
             values, basis = np.empty(self.means.shape), np.eye(len(self.times))
             self._run(lam, values)
         spline = CubicSpline(self.times, basis.T, bc_type="natural")
-        # Without its level, a flat gene has a derivative of exactly 0.
-        relative = np.subtract(values, values[:, :1], dtype=np.float64)
-        return values @ spline(grid).T, relative @ spline(grid, 1).T
+        to_curve, to_slope = spline(grid).T, spline(grid, 1).T
+        # Fresh memory costs more than the products: so one allocation, and small temporaries.
+        curves, slopes = np.empty((2, len(values), len(grid)))
+        for part in spans(len(values), 1024):
+            np.matmul(values[part], to_curve, out=curves[part])
+            # Without its level, a flat gene has a derivative of exactly 0.
+            relative = np.subtract(values[part], values[part, :1], dtype=np.float64)
+            np.matmul(relative, to_slope, out=slopes[part])
+        return curves, slopes

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
-from scipy.cluster.hierarchy import leaves_list
 
 from .. import _logging
 from .._cluster.calibration import Evidence, Reference, choose, looseness
@@ -14,14 +13,12 @@ from .._cluster.chain import LINKAGES
 from .._cluster.consensus import (
     MOST_RESAMPLES,
     Pairs,
-    Partition,
     item_consensus,
     matrix,
     partition,
 )
 from .._cluster.resample import NOT_DRAWN, Replicates, Resampler, draw, run, spawn
-from .._data.consensus import tracking_colors
-from .._data.labels import as_labels, numbering
+from .._data.consensus import cluster_table, row_slots
 from .._data.read import read
 from .._data.selection import Selection, masked_rows, plan
 from .._data.values import measured
@@ -29,7 +26,6 @@ from .._data.write import Target, described, record, result_key
 from .._docs import shared
 from .._parallel import Workers, spans
 from .._settings import require_memory, settings
-from .._timecourse import TimeCourse
 from ._arguments import (
     Measurable,
     by_shape,
@@ -192,7 +188,7 @@ def consensus(
         references = run(Reference(resampler), spawn(rng, n_references), workers, "references")
         own = Evidence([p.spread for p in found], looseness(resampler, labels))
         best, scores = _scores(ks, [own, *references], bounds)
-        slots = _slots(adata, key, course, ks, best, labels, leaves, found, items)
+        slots = row_slots(adata, key, course, ks, best, labels, leaves, found, items)
         if store_matrix:
             whole = np.full((adata.n_obs,) * 2, np.nan) if n < adata.n_obs or best == 1 else None
             shown = matrix(labels[ks.index(best)], workers) if best > 1 else 1
@@ -216,11 +212,11 @@ def consensus(
         mask_obs=mask_obs,
         random_state=random_state,
     )
-    clusters = _clusters(ks, [slots["obs"][f"{key}_{k}"] for k in ks], slots["obsm"], key)
-    by_k = clusters.groupby("k")
+    clusters = cluster_table(ks, slots, key)
+    by_k = clusters.assign(weighted=clusters["outside"] * clusters["size"]).groupby("k")
     scores["intra"], scores["inter"] = (
         by_k["consensus"].mean(),
-        by_k.apply(_inter, include_groups=False),
+        by_k["weighted"].sum(min_count=1) / n,
     )
     slots["uns"] |= {f"{key}_{k}": record("consensus", params) for k in ks}
     slots["uns"][key] = record(
@@ -262,53 +258,3 @@ def _scores(
         columns |= {"reference_pac": pac[1:].mean(axis=0), "reference_pac_sd": pac[1:].std(axis=0)}
     columns = {"pac": pac[0], "area": area, "delta_area": change} | columns
     return best, pd.DataFrame(columns, pd.Index(ks, name="k"))
-
-
-def _slots(
-    adata: AnnData,
-    key: str,
-    course: TimeCourse,
-    ks: list[int],
-    best: int,
-    labels: np.ndarray,
-    leaves: np.ndarray,
-    found: list[Partition],
-    items: list[np.ndarray],
-) -> dict[str, dict[str, Any]]:
-    """Return what is stored by row, and the colours."""
-    n, rows = adata.n_obs, course.rows
-    resamples = np.full((n, labels.shape[0] * labels.shape[1]), NOT_DRAWN, np.uint8)
-    resamples[rows] = labels.reshape(-1, len(rows)).T
-    order = np.full((n, len(ks)), -1, np.int32)
-    obs, obsm = {}, {f"{key}_resamples": resamples, f"{key}_order": order}
-    for i, (k, at_k, means) in enumerate(zip(ks, found, items, strict=True)):
-        codes = np.nan_to_num(means).argmax(axis=1)
-        codes[leaves] = at_k.codes
-        numbers = numbering(codes, rows, course)
-        obs[f"{key}_{k}"] = as_labels(n, rows, numbers[codes])
-        obsm[f"{key}_items_{k}"] = TimeCourse(means[:, np.argsort(numbers)], rows, None).spread(n)
-        order[rows[leaves[leaves_list(at_k.merges)]], i] = np.arange(len(leaves))
-    tracked = tracking_colors([column.codes[rows] for column in obs.values()])
-    uns = {f"{name}_colors": colors for name, colors in zip(obs, tracked, strict=True)}
-    obs[key] = obs[f"{key}_{best}"].copy() if best > 1 else as_labels(n, rows, rows * 0)
-    uns[f"{key}_colors"] = uns.get(f"{key}_{best}_colors", tracked[0][:1])
-    return {"obs": obs, "obsm": obsm, "uns": uns}
-
-
-def _clusters(
-    ks: list[int], partitions: list[pd.Categorical], obsm: dict[str, np.ndarray], key: str
-) -> pd.DataFrame:
-    """Return each cluster's size, and its members' mean consensus with it and with the others."""
-    lines = []
-    for k, labels in zip(ks, partitions, strict=True):
-        for code, name in enumerate(labels.categories):
-            members = obsm[f"{key}_items_{k}"][labels.codes == code]
-            means = members.mean(axis=0)
-            outside = np.delete(means, code).mean() if len(means) > 1 else np.nan
-            lines.append((k, name, len(members), means[code], outside))
-    table = pd.DataFrame(lines, columns=["k", "cluster", "size", "consensus", "outside"])
-    return table.rename(index=str)
-
-
-def _inter(clusters: pd.DataFrame) -> float:
-    return float(np.average(clusters["outside"], weights=clusters["size"]))
