@@ -16,6 +16,7 @@ from .pam import pam
 from .tree import cut, tree
 
 METHODS = ("kmeans", "pam", "hierarchical")
+_SAMPLE, _STEPS = 3000, 6
 _COUNTS = {"n_clusters", "n_components"}
 
 
@@ -62,6 +63,11 @@ class Method:
         """Return labels from 0 for each k. There are fewer clusters if rows repeat too much."""
         if self.kind == "kmeans":
             means = KMeans(space.points, workers, self.greed)
+            if self.n_init == 1 and len(space) > 2 * _SAMPLE:
+                # A sample brings the centres close, at a fraction of the passes over all rows.
+                rows = rng.choice(len(space), _SAMPLE, replace=False)
+                rough = KMeans(space.points[rows], workers, self.greed)
+                return [means.fit(rough.best(k, 1, rng).centres, _STEPS).labels for k in ks]
             return [means.best(k, self.n_init, rng).labels for k in ks]
         if self.kind == "hierarchical":
             merges = tree(space, self.linkage, workers)

@@ -8,7 +8,6 @@ from .._parallel import Workers
 from .._timecourse import cluster_means
 from .kmeans import Means
 
-
 #: Every start gets this many steps, and the best two run on.
 _TRIAL = 4
 
