@@ -66,10 +66,10 @@ def test_constant_duplicate_and_empty_rows_with_odd_names(call):
     values = np.vstack([counts(), counts()[:3], np.full((2, 8), 7), np.full(8, np.nan)])
     adata = by_time(values, TIMES)
     adata.obs_names = ["$α_{", "基因", "same", "same", *adata.obs_names[4:]]
-    found = labels(call, adata).astype(str).to_numpy()
+    found = labels(call, adata).cat.codes.to_numpy()
     assert list(found[45:48]) == list(found[:3])
     assert found[48] == found[49]
-    assert str(found[50]) == "nan"
+    assert found[50] == -1
 
 
 @pytest.mark.parametrize("call", CALLS)

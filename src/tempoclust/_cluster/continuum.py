@@ -84,7 +84,9 @@ def continuum(
     inside = np.isin(codes, components)
     k = int(
         np.clip(
-            round(len(components) * resolution**0.5), 2, max(inside.sum() // 10, len(components))
+            round(len(components) * resolution**0.5),
+            2,
+            max(int(inside.sum()) // 10, len(components)),
         )
     )
     numbers = np.r_[components, n_components + np.arange(k)][:k]

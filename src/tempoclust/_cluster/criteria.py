@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -113,7 +114,7 @@ class Judge:
                 for a, b in ((0, 1), (1, 0))
             ]
 
-        means = np.mean(self.workers.map(task, seeds, "splits"), axis=(0, 1)) if ks else []
+        means: Any = np.mean(self.workers.map(task, seeds, "splits"), axis=(0, 1)) if ks else []
         return np.r_[means, np.full(len(self.ks) - len(ks), np.nan)]
 
     def _predict(

@@ -43,7 +43,7 @@ class Search:
         )
         means = KMeans(points, self.workers)
         labels = np.unique(means.fit(means.start(k, self.rng), 10).labels, return_inverse=True)[1]
-        centres, sizes = cluster_means(points, labels, labels.max() + 1), np.bincount(labels)
+        centres, sizes = cluster_means(points, labels, int(labels.max()) + 1), np.bincount(labels)
         lengths = np.maximum(np.linalg.norm(centres, axis=1), 1e-9)
         share = 0.6 * len(rows) / len(self.data.x)
         weights = np.r_[mixture.weights * (1 - mixture.scattered), share * sizes / len(rows)]

@@ -68,7 +68,7 @@ def candidates(labels: np.ndarray, slack: int, count: int) -> list[np.ndarray]:
         while len(left):
             members.append(left[sizes[left].argmax()])
             left = near(members[-1], left)
-        sets.append((sizes[members].sum(), members))
+        sets.append((int(sizes[members].sum()), members))
         sizes[members] = 0
     sets.sort(key=lambda found: -found[0])
     return [np.isin(core, members) for _, members in sets[:count]]

@@ -121,9 +121,9 @@ def read_grid(
     try:
         if is_workbook:
             text = _sheet_as_text(path, sheet)
-            return _of_text(partial(io.StringIO, text), "\t", decimal, "round_trip")
+            return _of_text(partial(io.StringIO, text), "\t", decimal)
         opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-        return _of_text(partial(opener, path, "rt", encoding=encoding), None, decimal, None)
+        return _of_text(partial(opener, path, "rt", encoding=encoding), None, decimal)
     except UnicodeError as error:
         raise ValueError(
             f"{path.name} is no {encoding.removesuffix('-sig')} text ({error}). Save it as UTF-8, "
@@ -176,9 +176,7 @@ def _holds_numbers(top: pd.DataFrame) -> bool:
     return sum(bool(NUMBER.fullmatch(str(cell))) for cell in top.to_numpy().ravel()) > 2
 
 
-def _of_text(
-    opened: Callable[[], Any], separator: str | None, decimal: str | None, precision: Any
-) -> Grid:
+def _of_text(opened: Callable[[], Any], separator: str | None, decimal: str | None) -> Grid:
     with opened() as file:
         head = read_head(list(islice(file, _HEAD_LINES)), separator)
     rows = [row for row in head.rows if not is_comment(row[0])]
@@ -208,7 +206,6 @@ def _of_text(
                 na_values={i: [""] if is_text[i] else _SPELLINGS for i in range(width)},
                 keep_default_na=False,
                 skipinitialspace=True,
-                float_precision=precision,
             )
         except pd.errors.ParserError as error:
             cause = str(error).split("error: ")[-1].strip()
@@ -220,7 +217,7 @@ def _of_text(
     if mark is None and mixed:  # the first rows held whole numbers alone
         mark = decimal_mark(chain(*(cells[i].dropna().astype(str) for i in mixed)), head.separator)
         if mark == ",":
-            return _of_text(opened, separator, mark, precision)
+            return _of_text(opened, separator, mark)
     for i in mixed:
         if mark == ",":  # pandas converts in chunks, and may have made floats of some
             cells[i] = [str(c).replace(".", ",") if isinstance(c, float) else c for c in cells[i]]
