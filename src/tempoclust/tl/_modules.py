@@ -18,6 +18,12 @@ from .._timecourse import TimeCourse, z_scores
 from ._arguments import generator, require_count, require_distinct
 
 
+_NONE_FOUND = (
+    ": no shape stands out from smooth noise, as is common at five time points or fewer. To divide "
+    "the genes all the same, give the number of clusters, or use k-means"
+)
+
+
 @shared
 def modules(
     adata: AnnData,
@@ -96,6 +102,7 @@ def modules(
         require_distinct(found.codes[found.codes >= 0], n_clusters)
     (_logging.info if n_modules else _logging.warning)(
         f"found {n_modules} modules, which hold {n_inside:,} of {len(course):,} genes"
+        + ("" if n_modules else _NONE_FOUND)
     )
     confidence = np.full(adata.n_obs, np.nan)
     confidence[course.rows] = found.confidence
