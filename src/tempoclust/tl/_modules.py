@@ -17,7 +17,6 @@ from .._stats.ftest import indicators, moderated_f
 from .._timecourse import TimeCourse, z_scores
 from ._arguments import generator, require_count, require_distinct
 
-
 _NONE_FOUND = (
     ": no shape stands out from smooth noise, as is common at five time points or fewer. To divide "
     "the genes all the same, give the number of clusters, or use k-means"
