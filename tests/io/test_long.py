@@ -45,3 +45,12 @@ def test_zebrafish():
     roles = {"gene": "mirbase_id", "time": "time_point", "replicate": "replicate_id"}
     adata = tc.read_long(real_file("as-saved/zebrafish_long.txt"), value="count", **roles)
     assert (adata.shape, adata.X[0, 0]) == ((338, 22), 3972)
+
+
+@pytest.mark.parametrize(("first", "value"), [("NA", np.nan), ("", np.nan), ("１．５", 1.5)])
+def test_a_first_row_without_a_number_is_no_header(first, value, tmp_path):
+    text = f"id,when,mouse,level\na,0h,m,{first}\na,2h,m,2\nb,0h,m,3\nb,2h,m,4\n"
+    (tmp_path / "long.csv").write_text(text, "utf-8")
+    np.testing.assert_array_equal(
+        tc.read_long(tmp_path / "long.csv", **ROLES).X, [[value, 2], [3, 4]]
+    )

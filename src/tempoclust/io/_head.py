@@ -59,7 +59,8 @@ def read_head(lines: list[str], separator: str | None) -> Head:
     if first and _is_commented_header(rows[first - 1], rows[first]):
         first = last = first - 1
         rows[first][0] = rows[first][0].lstrip("#! ")
-    if _has_numbers(body[-1]) or _has_numbers(body[0]):
+    # Only among numbers does a row of words stand out. A long table's first row may be one too.
+    if any(2 * sum(bool(NUMBER.fullmatch(cell)) for cell in row[1:]) > width for row in body):
         while last + 2 < len(rows) and last < first + 2 and _is_header_too(rows[last + 1], width):
             last += 1
     if first and ends[first - 1] == ends[first] - 1 and _is_group_row(rows[first - 1], rows[first]):
