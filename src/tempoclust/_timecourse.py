@@ -19,6 +19,11 @@ class TimeAxis:
     conditions: tuple[str, ...] = ()
     unit: str = ""
 
+    @classmethod
+    def of_positions(cls, n_columns: int) -> Self:
+        """Return a stand-in for a plain matrix, whose columns count from 0."""
+        return cls(np.arange(float(n_columns)), np.array([0, n_columns]))
+
     @property
     def segments(self) -> list[slice]:
         """The columns of each condition."""

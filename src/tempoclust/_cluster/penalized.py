@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from .._metrics.pairwise import closest
+from .._metrics.pairwise import nearest
 from .._metrics.pointwise import squared
-from .._parallel import Workers, spans
+from .._parallel import Workers
 from .._timecourse import cluster_means
 from .kmeans import KMeans
 from .resample import draw
@@ -57,10 +57,7 @@ class PenalizedKMeans:
         self._points = self._space.points
 
     def _nearest(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        self._workers.check()
-        parts = spans(len(self._points), 2**20 // len(centres) + 1)
-        found = [closest(self._space.between(centres, self._points[part])) for part in parts]
-        labels, squares = map(np.concatenate, zip(*found, strict=True))
+        labels, squares = nearest(self._space, centres, self._workers.serial())
         return labels, squares * self._weights
 
     def start(self, k: int, lam: float, rng: np.random.Generator) -> np.ndarray:
@@ -84,20 +81,21 @@ class PenalizedKMeans:
 
     def fit(self, centres: np.ndarray, lam: float, max_iter: int = 100) -> Penalized:
         """Alternate between assigning and averaging. Neither step can raise the objective."""
-        centres, k, codes, objective = centres.copy(), len(centres), np.empty(0), []
+        centres, k, before, objective = centres.copy(), len(centres), np.empty(0), []
         for _ in range(max_iter):
             labels, costs = self._nearest(centres)
-            before, codes = codes, np.where(costs > lam, -1, labels)
+            codes = np.where(costs > lam, -1, labels)
             objective.append(np.minimum(costs, lam).sum())
             if np.array_equal(before, codes):
                 break
-            weights = self._weights * (codes >= 0)
+            before, weights = codes, self._weights * (codes >= 0)
             filled = np.bincount(labels, weights, k) > 0
             centres[filled] = cluster_means(self._points, labels, k, weights)[filled]
             # An empty cluster takes a point that fits badly, which then costs nothing.
             if not filled.all() and costs.max() > 1e-12 * lam:
-                centres[filled.argmin()], codes = self._points[costs.argmax()], codes - 2 * k
-        return Penalized(np.where(codes < -1, codes + 2 * k, codes), centres, np.array(objective))
+                centres[filled.argmin()] = self._points[costs.argmax()]
+                before = np.empty(0)  # so the next step cannot pass for the last
+        return Penalized(codes, centres, np.array(objective))
 
     def estimate(self, k: int, rng: np.random.Generator) -> float:
         """Return a λ that 99.5% of a cluster's members stay under, were their scatter Gaussian."""

@@ -10,9 +10,7 @@ from ._numbers import MISSING, NUMBER
 #: Stands for any run of blanks.
 BLANKS = " "
 #: Rows under the header that describe the columns, by their first cell.
-DESIGN_ROW = re.compile(
-    r"(?P<time>time)s?(?:[ _]?points?)?(?: ?[(\[].*)?|condition|replicate", re.I
-)
+DESIGN_ROW = re.compile(r"times?(?:[ _]?points?)?(?: ?[(\[].*)?|condition|replicate", re.I)
 #: Headers of a column that names the rows.
 IDENTIFIER = re.compile(
     r"(?i:.*(?<![a-z])(?:gene|probe|probeset|protein|peak|transcript|feature|orf|locus|spot|symbol"

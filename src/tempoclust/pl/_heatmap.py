@@ -98,7 +98,7 @@ def heatmap(
         )
     enriched = None if terms is None else _significant(adata, terms, key)
     width = groups[0].values.shape[1]
-    timed, axis = axis is not None, axis or TimeAxis(np.arange(float(width)), np.array([0, width]))
+    timed, axis = axis is not None, axis or TimeAxis.of_positions(width)
     if ax is None:
         # The parts around the image scale with it, which matplotlib's layouts cannot solve.
         right = 0.15 + (0.4 + 0.066 * max(map(len, marked)) if marked else 0)

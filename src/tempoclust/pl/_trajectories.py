@@ -133,8 +133,7 @@ def trajectories(
         panels = np.ndim(ax) > 0 or (ax is None and (apart or np.size(clusters) > 1))  # type: ignore[arg-type]
     timed = axis is not None
     if axis is None:
-        n_columns = groups[0].values.shape[1]
-        axis = TimeAxis(np.arange(float(n_columns)), np.array([0, n_columns]))
+        axis = TimeAxis.of_positions(groups[0].values.shape[1])
 
     axes = _figure.panels(ax, len(groups) if panels else 1, ncols)
     contents = [[group] for group in groups] if panels else [groups]

@@ -60,8 +60,9 @@ def by_shape(
 
 def inherited(adata: AnnData, key: str) -> dict[str, Any]:
     """Return the data and the metric that a partition was computed with."""
-    params = record_of(adata, key)["params"]
-    if spline := record_of(adata, key).get("spline"):
+    earlier = record_of(adata, key)
+    params = earlier["params"]
+    if spline := earlier.get("spline"):
         params = {"use_rep": spline + DERIVATIVE, "condition": params.get("condition")}
     chosen = {name: params[name] for name in ("metric", "metric_kwds") if name in params}
     return Selection().over(params).params() | chosen

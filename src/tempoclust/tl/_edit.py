@@ -178,9 +178,10 @@ def assign(
     source = adata if reference is None else reference
     require_anndata(source)
     labels, params = labels_of(source, key), inherited(source, key)
-    if (_codes(labels) < 0).all():
+    clustered = np.flatnonzero(_codes(labels) >= 0)
+    if len(clustered) == 0:
         raise ValueError(f"No gene is in a cluster of obs[{key!r}], so there is none to assign to.")
-    old = as_clustered(source, params, np.flatnonzero(_codes(labels) >= 0))
+    old = as_clustered(source, params, clustered)
     new = as_clustered(adata, params, np.arange(adata.n_obs))
     _require_same_axis(old.course, new.course)
     present, own = np.unique(labels.codes[old.course.rows], return_inverse=True)

@@ -96,11 +96,12 @@ def modules(
     with Workers(n_jobs) as workers:
         found = find(course, *_noise(adata, selection, raw), n_clusters, resolution, rng, workers)
     labels = numbered(adata.n_obs, found.codes, course)
-    n_modules, n_inside = len(set(found.codes) - {-1}), int((found.codes >= 0).sum())
+    inside = found.codes[found.codes >= 0]
+    n_modules = int(np.count_nonzero(np.bincount(inside)))
     if n_clusters is not None:
-        require_distinct(found.codes[found.codes >= 0], n_clusters)
+        require_distinct(inside, n_clusters)
     (_logging.info if n_modules else _logging.warning)(
-        f"found {n_modules} modules, which hold {n_inside:,} of {len(course):,} genes"
+        f"found {n_modules} modules, which hold {len(inside):,} of {len(course):,} genes"
         + ("" if n_modules else _NONE_FOUND)
     )
     confidence = np.full(adata.n_obs, np.nan)

@@ -69,7 +69,7 @@ def patterns(
     _, first, codes, sizes = np.unique(index.view(f"V{width}").ravel(), True, True, True)
     labels = numbered(adata.n_obs, np.where(sizes[codes] < min_size, -1, codes), course)
     first = first[sizes >= min_size]
-    axis = course.axis or TimeAxis(np.arange(float(width)), np.array([0, width]))
+    axis = course.axis or TimeAxis.of_positions(width)
     names = [
         _name(index[i].tolist(), axis) for i in first[np.argsort(labels.codes[course.rows[first]])]
     ]
