@@ -20,6 +20,11 @@ def noise(rng, kind, n, n_times=12):
         return white.cumsum(axis=1)
     if kind == "heavy":
         return rng.standard_t(4, white.shape)
+    if kind == "counts":
+        means = rng.lognormal(3, 1.5, (n, 1)) * rng.gamma(10, 0.1, white.shape)
+        return np.log1p(rng.poisson(means))
+    if kind == "skewed":
+        return -rng.exponential(size=white.shape)
     covariance = np.exp(-(lag**2) / 6) + 0.02 * (lag == 0) if kind == "smooth" else kind**lag
     return white @ np.linalg.cholesky(covariance).T
 
@@ -83,6 +88,12 @@ def short(seed):
     return among(rng.normal(profiles[truth], 0.25), truth, noise(rng, 0, 300, 5))
 
 
+def stages(seed):
+    """Each time has genes of its own, which lopsided noise must not swallow."""
+    rng, truth = np.random.default_rng(seed), np.arange(5).repeat(150)
+    return among(rng.normal(3 * np.eye(5)[truth], 0.3), truth, noise(rng, 0, 300, 5))
+
+
 def replicated(seed):
     """Uneven times, two conditions, lost values, and flat genes that are mere noise."""
     rng, truth = np.random.default_rng(seed), np.arange(5).repeat(60)
@@ -106,5 +117,6 @@ KINDS = [
     close_pulses,
     many,
     short,
+    stages,
     replicated,
 ]

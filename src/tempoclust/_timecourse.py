@@ -58,6 +58,21 @@ class TimeCourse:
         """Keep the trajectories that a mask or ascending positions pick."""
         return replace(self, values=self.values[which], rows=self.rows[which])
 
+    def binned(self, most: int, counts: np.ndarray) -> tuple[Self, np.ndarray]:
+        """Average neighbouring time points, down to `most` in each condition.
+
+        `counts` are the measurements behind each point. Those behind each bin are returned too.
+        """
+        assert self.axis is not None
+        sizes = np.minimum(lengths := np.diff(self.axis.bounds), most)
+        bounds = np.r_[0, sizes.cumsum()]
+        pieces = zip(bounds, sizes, lengths, strict=False)
+        bins = np.concatenate([first + np.arange(n) * size // n for first, size, n in pieces])
+        times = cluster_means(self.axis.times[:, None], bins, bounds[-1], counts)[:, 0]
+        values = cluster_means(self.values.T, bins, bounds[-1], counts).T
+        axis = replace(self.axis, times=times, bounds=bounds)
+        return replace(self, values=values, axis=axis), np.bincount(bins, counts)
+
     def spread(self, n_rows: int, copy: bool = True) -> np.ndarray:
         """Return a matrix with each trajectory in its row, and NaN in the others.
 

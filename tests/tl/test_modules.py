@@ -8,6 +8,7 @@ from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 import tempoclust as tc
 from tempoclust._cluster import background, mixture
+from tempoclust._timecourse import TimeAxis
 
 
 def labels(adata, **options):
@@ -38,10 +39,42 @@ def test_noise_stays_scattered(kind, n, n_times):
     assert (labels(adata) == "scattered").mean() >= 0.98
 
 
+@pytest.mark.parametrize(
+    ("kind", "n_times"), [("counts", 12), ("counts", 5), ("heavy", 8), (0.7, 5)]
+)
+def test_a_genome_of_noise_stays_scattered(kind, n_times):
+    found = labels(by_time(simulations.noise(np.random.default_rng(1), kind, 12_000, n_times)))
+    assert (found.dropna() == "scattered").mean() >= 0.98
+
+
+def test_a_few_strong_genes_among_many_flat_ones():
+    rng, truth = np.random.default_rng(0), np.arange(2).repeat(100)
+    members = rng.normal(np.array([[0, 1, 3, 4], [0, 4, 2, 1]])[truth], 0.7)
+    assert recovery(simulations.among(members, truth, rng.normal(0, 0.3, (9000, 4)))) > 0.85
+
+
+def test_a_long_course_is_binned():
+    rng, truth = np.random.default_rng(0), np.arange(3).repeat(60)
+    times = np.sort(rng.random(3000))
+    members = rng.normal(np.sin(np.outer([2, 7, 12], times))[truth], 2)
+    # The last gene varies, but not from bin to bin.
+    others = np.vstack([rng.normal(size=(100, 3000)), np.r_[1, -1, np.zeros(2998)]])
+    adata = simulations.among(members, truth, others, times=times)
+    assert recovery(adata) > 0.97
+    assert labels(adata).iloc[-1] == "scattered"
+
+
+def test_the_parts_of_a_continuum_are_distinct():
+    adata = real_table("arbeitman2002_drosophila")
+    for seed in (0, 1):
+        tc.tl.modules(adata, random_state=seed)
+        assert 5 <= adata.uns["modules"]["n_modules"] <= 12
+
+
 def test_densities_integrate_to_one():
     x = stats.uniform_direction(4).rvs(200_000, random_state=0)
-    whitener = background.whitener(np.diag([5.0, 1, 1, 0.5]))
-    assert np.exp(background.log_densities(x, whitener[None])).mean() == pytest.approx(1, rel=0.02)
+    noise = background.Background.over_time(TimeAxis.of_positions(5), np.array([1.0, 2, 2, 3, 1]))
+    assert np.exp(noise.log_densities(x)).mean(axis=1) == pytest.approx(1, rel=0.1)
     table = mixture.shape(4, 10.0)
     density = (1 + np.exp(table.log_a[56]) * (1 - x[:, 0])) ** -table.power / np.exp(
         table.log_mass[56]

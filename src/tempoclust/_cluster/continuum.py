@@ -21,6 +21,8 @@ _TOUCHING = 4.2
 _ISLAND = 8
 #: The share of a continuum's genes that are in no core.
 _FRINGE = 0.24
+#: At resolution 1, parts are twins if 1 − r of their centres is below this.
+_TWINS = 0.2
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,15 @@ class Continuum:
         merit = strength**0.25 * (first - second) ** self.caution / np.maximum(1 - 2 * first, 1e-3)
         return softmax(closeness / self.variance, axis=0), merit
 
+    def assign(self, x: np.ndarray, strength: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return each gene's code or −1, the chance that this is right, and that of every part."""
+        shares, merit = self.judge(x, strength)
+        # The odds of being in a core grow with the merit, and are even at its edge.
+        inside = 1 / (1 + (self.bar / np.maximum(merit, 1e-9)) ** 4)
+        chances, core = shares * inside, merit >= self.bar
+        codes = np.where(core, self.codes[chances.argmax(axis=0)], -1)
+        return codes, np.where(core, chances.max(axis=0), 1 - inside), chances
+
 
 def _separations(x: np.ndarray, labels: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Return each two clusters' squared distance, and their variance along the line between."""
@@ -55,6 +66,13 @@ def _separations(x: np.ndarray, labels: np.ndarray, k: int) -> tuple[np.ndarray,
     along = cluster_means(np.square(reach - reach[range(len(x)), labels, None]), labels, k)
     along *= sizes[:, None] / np.maximum(squares, 1e-12)
     return squares, (along + along.T) / np.maximum(np.add.outer(sizes, sizes), 1)
+
+
+def _n_twins(centres: np.ndarray, resolution: float) -> int:
+    """Count the centres that are too like another to be named apart."""
+    shapes = centres / np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-9)
+    apart = 1 - shapes @ shapes.T + np.diag([np.inf] * len(shapes))
+    return int((apart.min(axis=1) * resolution < _TWINS).sum())
 
 
 def continuum(
@@ -82,19 +100,17 @@ def continuum(
         return None
     components = present[nearest < _ISLAND]
     inside = np.isin(codes, components)
-    k = int(
-        np.clip(
-            round(len(components) * resolution**0.5),
-            2,
-            max(int(inside.sum()) // 10, len(components)),
-        )
-    )
-    numbers = np.r_[components, n_components + np.arange(k)][:k]
+    most = max(int(inside.sum()) // 10, len(components))
+    k = min(max(round(len(components) * resolution**0.5), 2), most)
     free = inside | (codes < 0)
     share = inside.sum() / free.sum()
     # A thin background is the rim of the cloud. A thick one is noise, which would pull the centres.
     fitted = x[free if share > 0.7 else inside]
-    parts = KMeans(fitted, workers).best(k, 30, rng)
+    means = KMeans(fitted, workers)
+    parts = means.best(k, 30, rng)
+    while k > 2 and not counted and (twins := _n_twins(parts.centres, resolution)):
+        parts = means.best(k := max(k - -(-twins // 3), 2), 30, rng)
+    numbers = np.r_[components, n_components + np.arange(k)][:k]
     squares, variances = _separations(fitted, parts.labels, k)
     variance = variances[range(k), (squares + np.diag([np.inf] * k)).argmin(axis=1)].mean()
     cloud = Continuum(

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import helmert
 
 from .._parallel import Workers, spans
-from .._timecourse import TimeCourse
-from . import background
+from .._timecourse import TimeCourse, z_scores
+from .background import Background, whitener
 from .continuum import continuum
 from .mixture import Data, Fit, Mixture
 from .pruning import TAILS, Search, grow
@@ -18,6 +18,10 @@ MOST_ROWS = 12_000
 #: Genes stray from their module as smoothly as the background does, or less. The search is run with
 #: each of these shares of that smoothness taken out, and the best fit is kept.
 _WHITENINGS = (0.0, 0.4, 0.8)
+#: If modules hold less than this share of many genes, that share of the strongest is searched too.
+_STRONGEST, _MANY = 0.1, 2000
+#: Fewer genes than this are no module.
+_FEWEST = 3
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class Modules:
     codes: np.ndarray
     confidence: np.ndarray
     tails: float
+    #: The number of genes among which the modules were sought.
+    n_searched: int
 
 
 @dataclass(frozen=True)
@@ -34,14 +40,14 @@ class _View:
     """Directions after a linear map, in which the scatter about a module's centre is round."""
 
     lens: np.ndarray
-    whiteners: np.ndarray
+    background: Background
 
     def data(self, x: np.ndarray, bounds: np.ndarray) -> tuple[Data, float]:
         """Return directions as seen, and what the map adds to their log likelihood."""
         seen = x @ self.lens.astype(x.dtype)
         lengths = np.linalg.norm(seen, axis=1)
         stretch = np.log(lengths) * -x.shape[1]
-        noise = background.log_densities(x, self.whiteners) - stretch
+        noise = self.background.log_densities(x) - stretch
         return Data.of(seen / lengths[:, None], bounds, noise), float(stretch.sum(dtype=float))
 
 
@@ -56,94 +62,115 @@ def _strata(strength: np.ndarray, sample: np.ndarray) -> np.ndarray:
     return np.searchsorted(np.unique(edges[edges < strength[sample].max()]), strength)
 
 
-def find(
-    course: TimeCourse,
-    counts: np.ndarray | None,
-    strength: np.ndarray,
-    count: int | None,
-    resolution: float,
-    rng: np.random.Generator,
-    workers: Workers,
-) -> Modules:
-    """Find the modules of z-scored trajectories.
+def _outstanding(values: np.ndarray) -> np.ndarray:
+    """Tell which genes change most, measured against the covariance of all.
 
-    `counts` are the replicates of each time point; None where noise has no known form. `strength`
-    ranks the genes by how clearly they change.
+    The largest of smooth noise are all alike, and would pass for modules. By this measure they
+    point in the same directions as the rest.
     """
-    n, n_columns = course.values.shape
-    basis, d = helmert(n_columns).T, n_columns - 1
+    changes = values @ helmert(values.shape[1]).T
+    changes /= np.abs(changes).max()
+    sizes = np.einsum("ij,ij->i", changes, changes)
+    for _ in range(8):  # Tyler's estimate, in which a strong gene counts no more than a weak one
+        whitened = changes @ whitener(changes.T / np.maximum(sizes, 1e-200) @ changes)
+        sizes = np.einsum("ij,ij->i", whitened, whitened)
+    return sizes > np.quantile(sizes, 1 - _STRONGEST)
 
-    def directions(rows: np.ndarray) -> np.ndarray:
-        return (course.values[rows] @ (basis / np.sqrt(n_columns))).astype(np.float32)
 
-    sample = draw(rng, n, MOST_ROWS / n)
-    strata = _strata(strength, sample)
-    sample = sample[np.argsort(strata[sample], kind="stable")]
-    x, whole, every = directions(sample), np.array([0, len(sample)]), np.arange(strata.max() + 2)
-    if course.axis is None or counts is None:
-        spread = x.T.astype(float) @ x * (d / len(x))
-        family = np.array([np.eye(d) + weight * spread for weight in (0, 1, 4)])
-    else:
-        family = np.array(
-            [basis.T @ c @ basis for c in background.covariances(course.axis, counts)]
+@dataclass(frozen=True)
+class Finder:
+    """What is asked of the modules."""
+
+    #: The replicates of each time point; None where noise has no known form.
+    replicates: np.ndarray | None
+    count: int | None
+    resolution: float
+    rng: np.random.Generator
+    workers: Workers
+
+    def find(self, course: TimeCourse, strength: np.ndarray) -> Modules:
+        """Find the modules of trajectories that vary. `strength` is how clearly each changes."""
+        found = self._among(course, strength)
+        if self.count or (found.codes >= 0).mean() > _STRONGEST or len(course) < _MANY:
+            return found
+        # Over few time points, thousands of flat genes take every shape, and drown the others.
+        if not (strong := _outstanding(course.values)).any():
+            return found
+        some = self._among(course.take(strong), strength[strong])
+        if len({-1, *some.codes}) <= len({-1, *found.codes}):
+            return found
+        found.codes[:] = -1
+        found.codes[strong], found.confidence[strong] = some.codes, some.confidence
+        return replace(some, codes=found.codes, confidence=found.confidence)
+
+    def _search(self, x: np.ndarray, background: Background) -> tuple[_View, Data, Mixture]:
+        """Fit directions a mixture over a background."""
+        whole, even = np.array([0, len(x)]), np.full(len(background), 1 / len(background))
+        empty = Mixture(x[:0], np.empty(0), np.empty(0), even, TAILS[2], np.ones(1), np.zeros(1))
+        empty, _ = empty.settle(_View(np.eye(x.shape[1]), background).data(x, whole)[0], 10)
+        typical = background.typical(empty.noise_weights)
+
+        def attempt(job: tuple[float, np.random.Generator]) -> tuple[float, _View, Data, Mixture]:
+            view = _View(whitener(typical, job[0]), background)
+            data, stretch = view.data(x, whole)
+            back, serial = np.linalg.inv(view.lens), self.workers.serial()
+            search = Search(data, back, self.count, self.resolution, job[1], serial)
+            mixture, fit = grow(search, empty)
+            return fit.log_likelihood + stretch - search.price * len(mixture), view, data, mixture
+
+        jobs = list(zip(_WHITENINGS, self.rng.spawn(len(_WHITENINGS)), strict=True))
+        return max(self.workers.map(attempt, jobs, "modules"), key=lambda found: found[0])[1:]
+
+    def _among(self, course: TimeCourse, strength: np.ndarray) -> Modules:
+        n, n_columns = course.values.shape
+        basis = helmert(n_columns).T / np.sqrt(n_columns)
+
+        def directions(rows: np.ndarray) -> np.ndarray:
+            return (z_scores(course.values[rows]) @ basis).astype(np.float32)
+
+        sample = draw(self.rng, n, MOST_ROWS / n)
+        strata = _strata(strength, sample)
+        sample = sample[np.argsort(strata[sample], kind="stable")]
+        x, every = directions(sample), np.arange(strata.max() + 2)
+        if course.axis is None or self.replicates is None:
+            background = Background.like(x)
+        else:
+            background = Background.over_time(course.axis, self.replicates)
+        view, data, mixture = self._search(x, background)
+        if len(mixture) == 0:
+            return Modules(np.full(n, -1), np.ones(n), mixture.tails, len(sample))
+
+        # Strength enters only now. In smooth noise the strong genes are alike, and would seed
+        # modules.
+        by_stratum = replace(
+            mixture, scattered=mixture.scattered.repeat(every[-1]), sharpening=np.zeros(every[-1])
         )
-    whiteners = np.array([background.whitener(c) for c in family])
-    even = np.full(len(family), 1 / len(family))
-    empty = Mixture(x[:0], np.empty(0), np.empty(0), even, TAILS[2], np.ones(1), np.zeros(1))
-    empty, _ = empty.settle(_View(np.eye(d), whiteners).data(x, whole)[0], 10)
-    typical = np.tensordot(empty.noise_weights / np.trace(family, axis1=1, axis2=2), family, 1)
+        data = replace(data, bounds=np.searchsorted(strata[sample], every))
+        mixture, fit = by_stratum.settle(data, 20)
+        asked = self.count is not None, len(mixture), self.resolution
+        cloud = continuum(x, strength[sample], _labels(fit), *asked, self.rng, self.workers)
+        background, weights = background.thinned(mixture.noise_weights)
+        mixture, view = replace(mixture, noise_weights=weights), _View(view.lens, background)
+        codes, confidence = np.empty(n, int), np.empty(n)
 
-    def attempt(job: tuple[float, np.random.Generator]) -> tuple[float, _View, Data, Mixture]:
-        view = _View(background.whitener(typical, job[0]), whiteners)
-        data, stretch = view.data(x, whole)
-        search = Search(data, np.linalg.inv(view.lens), count, resolution, job[1], workers.serial())
-        mixture, fit = grow(search, empty)
-        return fit.log_likelihood + stretch - search.price * len(mixture), view, data, mixture
+        def assign(block: slice) -> np.ndarray:
+            rows = block.start + np.argsort(strata[block], kind="stable")
+            some = directions(rows)
+            fit = mixture.explain(view.data(some, np.searchsorted(strata[rows], every))[0])
+            found, sure = _labels(fit), np.maximum(fit.chances.max(axis=0), fit.background)
+            if cloud is not None:
+                at = np.flatnonzero(np.isin(found, [-1, *cloud.components]))
+                found[at], sure[at], chances = cloud.assign(some[at], strength[rows[at]])
+                own = cloud.codes < len(mixture)
+                fit.chances[cloud.codes[own, None], at] = chances[own]
+            codes[rows], confidence[rows] = found, sure
+            return np.c_[fit.chances.max(axis=1), rows[fit.chances.argmax(axis=1)]]
 
-    jobs = list(zip(_WHITENINGS, rng.spawn(len(_WHITENINGS)), strict=True))
-    _, view, data, mixture = max(workers.map(attempt, jobs, "modules"), key=lambda found: found[0])
-    if len(mixture) == 0:
-        return Modules(np.full(n, -1), np.ones(n), mixture.tails)
-
-    # Strength enters only now. In smooth noise the strong genes are alike, and would seed modules.
-    by_stratum = replace(
-        mixture, scattered=mixture.scattered.repeat(every[-1]), sharpening=np.zeros(every[-1])
-    )
-    data = replace(data, bounds=np.searchsorted(strata[sample], every))
-    mixture, fit = by_stratum.settle(data, 20)
-    cloud = continuum(
-        x, strength[sample], _labels(fit), count is not None, len(mixture), resolution, rng, workers
-    )
-    used = mixture.noise_weights > 1e-3 * mixture.noise_weights.max()
-    mixture = replace(mixture, noise_weights=mixture.noise_weights[used])
-    view, codes, confidence = (
-        replace(view, whiteners=whiteners[used]),
-        np.empty(n, int),
-        np.empty(n),
-    )
-
-    def assign(block: slice) -> np.ndarray:
-        rows = block.start + np.argsort(strata[block], kind="stable")
-        some = directions(rows)
-        fit = mixture.explain(view.data(some, np.searchsorted(strata[rows], every))[0])
-        found, sure = _labels(fit), np.maximum(fit.chances.max(axis=0), fit.background)
-        if cloud is not None:
-            at = np.flatnonzero(np.isin(found, [-1, *cloud.components]))
-            shares, merit = cloud.judge(some[at], strength[rows[at]])
-            # The odds of being in a core grow with the merit, and are even at its edge.
-            inside = 1 / (1 + (cloud.bar / np.maximum(merit, 1e-9)) ** 4)
-            chances = shares * inside
-            own = cloud.codes < len(mixture)
-            fit.chances[cloud.codes[own, None], at] = chances[own]
-            core = merit >= cloud.bar
-            found[at] = np.where(core, cloud.codes[chances.argmax(axis=0)], -1)
-            sure[at] = np.where(core, chances.max(axis=0), 1 - inside)
-        codes[rows], confidence[rows] = found, sure
-        return np.c_[fit.chances.max(axis=1), rows[fit.chances.argmax(axis=1)]]
-
-    blocks = np.array(workers.map(assign, spans(n, 2**18 // n_columns + 1), "assigning"))
-    # A module that was asked for holds at least its surest gene.
-    for c in np.setdiff1d(np.arange(len(mixture) if count else 0), codes):
-        chance, row = blocks[blocks[:, c, 0].argmax(), c]
-        codes[int(row)], confidence[int(row)] = c, chance
-    return Modules(codes, confidence, mixture.tails)
+        blocks = np.array(self.workers.map(assign, spans(n, 2**18 // n_columns + 1), "assigning"))
+        if self.count is None:
+            codes[np.bincount(codes + 1)[codes + 1] < _FEWEST] = -1
+        # A module that was asked for holds at least its surest gene.
+        for c in np.setdiff1d(np.arange(len(mixture) if self.count else 0), codes):
+            chance, row = blocks[blocks[:, c, 0].argmax(), c]
+            codes[int(row)], confidence[int(row)] = c, chance
+        return Modules(codes, confidence, mixture.tails, len(sample))

@@ -5,7 +5,7 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .. import _logging
-from .._cluster.modules import MOST_ROWS, find
+from .._cluster.modules import Finder
 from .._data.labels import numbered
 from .._data.read import read
 from .._data.selection import Selection, masked_rows, plan
@@ -14,12 +14,14 @@ from .._data.write import Target, described, record, result_key
 from .._docs import shared
 from .._parallel import Workers
 from .._stats.ftest import indicators, moderated_f
-from .._timecourse import TimeCourse, z_scores
+from .._timecourse import TimeCourse, varies, z_scores
 from ._arguments import generator, require_count, require_distinct
 
+#: The background takes time that is cubic in the columns, so longer courses are binned to this.
+_MOST_COLUMNS = 128
 _NONE_FOUND = (
-    ": no shape stands out from smooth noise, as is common at five time points or fewer. To divide "
-    "the genes all the same, give the number of clusters, or use k-means"
+    ": no shape stands out from smooth noise. To divide the genes all the same, give the number of "
+    "clusters, or use k-means or PAM"
 )
 
 
@@ -71,7 +73,7 @@ def modules(
         The model's chance that the label is right, ``"scattered"`` included.
     ``uns[key]``
         ``n_modules``; ``tails``, Student's ν; ``sampled``, whether the modules were sought in a
-        sample of the genes; ``params``.
+        part of the genes; ``params``.
     """
     target, key = Target(adata, copy), result_key(key_added, "modules")
     if not 0 < resolution < np.inf:
@@ -92,42 +94,53 @@ def modules(
         )
     if n_clusters is not None:
         n_clusters = require_count("n_clusters", n_clusters, 1, min(len(raw), 500), "modules")
-    course = replace(raw, values=z_scores(raw.values))
+    course, replicates, strength = _evidence(adata, selection, raw)
     with Workers(n_jobs) as workers:
-        found = find(course, *_noise(adata, selection, raw), n_clusters, resolution, rng, workers)
-    labels = numbered(adata.n_obs, found.codes, course)
-    inside = found.codes[found.codes >= 0]
+        found = Finder(replicates, n_clusters, resolution, rng, workers).find(course, strength)
+    # A gene that is flat once it is binned has no shape to share.
+    codes, sure = np.full(len(raw), -1), np.ones(len(raw))
+    at = np.searchsorted(raw.rows, course.rows)
+    codes[at], sure[at] = found.codes, found.confidence
+    labels = numbered(adata.n_obs, codes, replace(raw, values=z_scores(raw.values)))
+    inside = codes[codes >= 0]
     n_modules = int(np.count_nonzero(np.bincount(inside)))
     if n_clusters is not None:
         require_distinct(inside, n_clusters)
     (_logging.info if n_modules else _logging.warning)(
-        f"found {n_modules} modules, which hold {len(inside):,} of {len(course):,} genes"
+        f"found {n_modules} modules, which hold {len(inside):,} of {len(raw):,} genes"
         + ("" if n_modules else _NONE_FOUND)
     )
     confidence = np.full(adata.n_obs, np.nan)
-    confidence[course.rows] = found.confidence
+    confidence[raw.rows] = sure
     params = selection.params() | {"standardize": True, "resolution": resolution}
     params |= described(n_clusters=n_clusters, mask_obs=mask_obs, random_state=random_state)
-    results = {"n_modules": n_modules, "tails": found.tails, "sampled": len(course) > MOST_ROWS}
+    results = {
+        "n_modules": n_modules,
+        "tails": found.tails,
+        "sampled": found.n_searched < len(course),
+    }
     return target.store(
         obs={key: labels, f"{key}_confidence": confidence},
         uns={key: record("modules", params, **results)},
     )
 
 
-def _noise(
-    adata: AnnData, selection: Selection, raw: TimeCourse
-) -> tuple[np.ndarray | None, np.ndarray]:
-    """Return the replicates of each time point, and how clearly each gene changes."""
-    amplitude = np.ptp(raw.values, axis=1)
-    amplitude = (raw.values / amplitude[:, None]).std(axis=1) * amplitude
-    amplitude = np.square(amplitude / amplitude.max())
-    if selection.use_rep is not None:
-        return None, amplitude
-    chosen = plan(adata, selection)
-    counts = np.bincount(chosen.point).astype(float)
-    if len(counts) * 1.25 > len(chosen.point) or len(chosen.point) > 2000:
-        return counts, amplitude
-    full = indicators(chosen.point)
-    test = moderated_f(measured(adata, chosen, raw.rows), full, np.ones((len(full), 1)))
-    return counts, np.nan_to_num(test.statistic, posinf=1e30)
+def _evidence(
+    adata: AnnData, selection: Selection, course: TimeCourse
+) -> tuple[TimeCourse, np.ndarray | None, np.ndarray]:
+    """Return the trajectories to search, each column's replicates, and each gene's strength."""
+    chosen = None if selection.use_rep is not None else plan(adata, selection)
+    counts = None if chosen is None else np.bincount(chosen.point).astype(float)
+    if chosen is not None and counts is not None:
+        if len(counts) > _MOST_COLUMNS:
+            most = max(_MOST_COLUMNS // len(chosen.axis.segments), 4)
+            binned, in_bins = course.binned(most, counts)
+            if (varied := varies(binned.values)).any():
+                course, counts = binned.take(varied), in_bins
+        if 1.25 * len(chosen.axis.times) <= len(chosen.point) <= 2000:
+            full = indicators(chosen.point)
+            test = moderated_f(measured(adata, chosen, course.rows), full, np.ones((len(full), 1)))
+            return course, counts, np.nan_to_num(test.statistic, posinf=1e30)
+    amplitude = np.ptp(course.values, axis=1)
+    amplitude = (course.values / amplitude[:, None]).std(axis=1) * amplitude
+    return course, counts, np.square(amplitude / amplitude.max())
