@@ -29,6 +29,11 @@ def spans(n: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
 
 
+def blocks(values: np.ndarray) -> list[slice]:
+    """Cut the rows of a matrix into parts whose temporaries stay in cache."""
+    return spans(len(values), 2**15 // max(values.shape[1], 1) + 1)
+
+
 _cores = cache(cpu_count)  # it reads files under /sys
 
 

@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from ._parallel import blocks
+
 
 @dataclass(frozen=True)
 class TimeAxis:
@@ -73,18 +75,14 @@ class TimeCourse:
         axis = replace(self.axis, times=times, bounds=bounds)
         return replace(self, values=values, axis=axis), np.bincount(bins, counts)
 
-    def spread(self, n_rows: int, copy: bool = True) -> np.ndarray:
-        """Return a matrix with each trajectory in its row, and NaN in the others.
 
-        Values that the caller made, and shares with nobody, need no `copy`.
-        """
-        if n_rows == len(self):
-            matrix = self.values.copy() if copy else self.values.view()
-            matrix.flags.writeable = True
-            return matrix
-        matrix = np.full((n_rows, self.values.shape[1]), np.nan, self.values.dtype)
-        matrix[self.rows] = self.values
-        return matrix
+def spread(values: np.ndarray, rows: np.ndarray, n_rows: int) -> np.ndarray:
+    """Put values at their ascending `rows`, and NaN in the others. If none, nothing is copied."""
+    if n_rows == len(rows):
+        return values
+    whole = np.full((n_rows, *values.shape[1:]), np.nan, values.dtype)
+    whole[rows] = values
+    return whole
 
 
 def cluster_means(
@@ -105,7 +103,10 @@ def varies(values: np.ndarray) -> np.ndarray:
 
 def z_scores(values: np.ndarray) -> np.ndarray:
     """Give each row mean 0 and standard deviation 1 (divisor n). Every row must vary."""
-    centred = values - values.mean(axis=1, keepdims=True, dtype=np.float64)
-    centred /= np.abs(centred).max(axis=1, keepdims=True)  # keeps the squares in range
-    centred /= np.sqrt(np.square(centred).mean(axis=1, keepdims=True))
-    return centred.astype(values.dtype, copy=False)
+    out = np.empty(values.shape, values.dtype)
+    for rows in blocks(values):
+        centred = values[rows] - values[rows].mean(axis=1, keepdims=True, dtype=np.float64)
+        centred /= np.abs(centred).max(axis=1, keepdims=True)  # keeps the squares in range
+        squares = np.einsum("ij,ij->i", centred, centred) / values.shape[1]
+        out[rows] = np.divide(centred, np.sqrt(squares)[:, None], out=centred)
+    return out

@@ -10,9 +10,9 @@ from tempoclust._cluster.ward import ward
 from tempoclust._parallel import Workers
 
 
-@pytest.mark.parametrize("n", [2, 50, 1500])
-def test_ward_equals_scipy_without_a_matrix(n):
-    adata, tc.settings.max_memory = by_time(walks(n, 7)), "1MB"
+@pytest.mark.parametrize(("n", "n_times"), [(2, 7), (50, 7), (1500, 7), (3000, 3), (2000, 60)])
+def test_ward_equals_scipy_without_a_matrix(n, n_times):
+    adata, tc.settings.max_memory = by_time(walks(n, n_times)), "1MB"
     tc.tl.hierarchical(adata, 2)
     expected = hierarchy.ward(zscore(adata.X, axis=1))
     np.testing.assert_allclose(adata.uns["hierarchical"]["linkage"], expected)

@@ -17,6 +17,20 @@ def test_equals_scikit_learn():
     np.testing.assert_allclose(adata.obsp["distances"].toarray(), expected.toarray())
 
 
+@pytest.mark.parametrize("metric", ["slope", "correlation", "manhattan"])
+@pytest.mark.parametrize("digits", [0, 1, 12])
+def test_many_short_rows_with_ties_equal_a_stable_sort(metric, digits):
+    adata = by_time((3 * walks(5200, 4)).round(digits) + np.arange(4) / 8)
+    tc.tl.neighbors(adata, 4, metric=metric, key_added="nn")
+    tc.tl.distance(adata, metric, key_added="all")
+    np.fill_diagonal(adata.obsp["all"], np.inf)
+    expected = np.argsort(adata.obsp["all"][::7], kind="stable")[:, :3]
+    graph = adata.obsp["nn_distances"][::7]
+    np.testing.assert_array_equal(np.sort(graph.indices.reshape(-1, 3)), np.sort(expected))
+    distances = np.take_along_axis(adata.obsp["all"][::7], graph.indices.reshape(-1, 3), axis=1)
+    np.testing.assert_array_equal(graph.data, distances.ravel())
+
+
 @pytest.mark.parametrize("metric", ["frechet", "dtw"])
 def test_agrees_with_the_full_matrix(metric):
     adata = by_time(walks(300, 6))

@@ -8,6 +8,7 @@ from scipy import special
 from .._parallel import Workers
 from .._timecourse import cluster_means, z_scores
 from .consensus import Pairs, Spread
+from .methods import MOST_FITTED
 from .resample import NOT_DRAWN, Resampler, Seed, draw, spawn
 
 #: For each reference. The ambiguity does not depend on them, but for its precision.
@@ -49,7 +50,8 @@ def looseness(resampler: Resampler, labels: np.ndarray) -> np.ndarray:
     """Return that share for each k, from the first few of ks × resamples × items labels."""
     points, shares = resampler.metric.space(resampler.course).points, []
     for resample in labels[:, :3].swapaxes(0, 1):
-        drawn = resample[0] != NOT_DRAWN
+        drawn = np.flatnonzero(resample[0] != NOT_DRAWN)
+        drawn = drawn[:: len(drawn) // (2 * MOST_FITTED) + 1]
         some = points[drawn] - points[drawn].mean(axis=0, dtype=np.float64)
         between = [
             np.bincount(codes) @ np.square(cluster_means(some, codes, codes.max() + 1)).sum(axis=1)
@@ -68,8 +70,13 @@ class Reference:
     def __call__(self, seed: Seed, workers: Workers) -> Evidence:
         """Draw the data, and cluster parts of it."""
         rng, real = np.random.default_rng(seed), self.resampler
-        values = gaussian_like(real.course.values, real.standardized, rng)
-        resampler = replace(real, course=replace(real.course, values=values))
+        course = real.course
+        # A resample of this many fits as many rows as one of all. It shares more of them with the
+        # next, which errs towards a stable reference.
+        if real.method.kind == "kmeans" and len(course) * real.fraction > MOST_FITTED:
+            course = course.take(draw(rng, len(course), MOST_FITTED / real.fraction / len(course)))
+        values = gaussian_like(course.values, real.standardized, rng)
+        resampler = replace(real, course=replace(course, values=values))
         labels = np.stack([resampler(s, workers) for s in spawn(rng, _RESAMPLES)], axis=1)
         some = labels[:, :, draw(rng, len(values), _ITEMS / len(values))]
         pairs = Pairs(some[0], workers)

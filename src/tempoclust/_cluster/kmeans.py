@@ -51,36 +51,41 @@ def _seed(
     centres: np.ndarray,
 ) -> None:
     """Pick centres `start` to `stop`: each the best of several points drawn by squared distance."""
-    n, trial, best = len(points), np.empty_like(least), np.empty_like(least)
-    running, spare = np.empty(n), np.empty(width(points))
+    n, lanes = len(points), width(points)
+    trials, costs = np.empty((chances.shape[1], len(least))), np.empty((chances.shape[1], lanes))
+    running, rows = np.empty(n), np.empty(chances.shape[1], np.intp)
     for c in range(start, stop):
-        total = 0.0
+        total, count = 0.0, len(rows) if c else 1
         for i in range(n):
             total += least[i] if c else 1.0
             running[i] = total
-        lowest = np.inf
-        for chance in chances[c, : chances.shape[1] if c else 1]:
+        for j in range(count):
             row, high = 0, n - 1
             while row < high:
                 middle = (row + high) // 2
-                row, high = (
-                    (row, middle) if running[middle] > chance * total else (middle + 1, high)
-                )
-            costs = splat(points, 0)
-            for first in range(0, n, width(points)):
-                nearer = minimum(_squared(points, row, packs, first), load(least, first))
-                store(trial, first, nearer)
-                costs = costs + nearer
-            store(spare, 0, costs)
+                if running[middle] > chances[c, j] * total:
+                    high = middle
+                else:
+                    row = middle + 1
+            rows[j] = row
+            store(costs, j * lanes, splat(points, 0))
+        # All candidates meet a pack while it is in cache.
+        for first in range(0, n, lanes):
+            for j in range(count):
+                nearer = minimum(_squared(points, rows[j], packs, first), load(least, first))
+                store(trials, j * len(least) + first, nearer)
+                store(costs, j * lanes, load(costs, j * lanes) + nearer)
+        lowest, best = np.inf, 0
+        for j in range(count):
             cost = 0.0
-            for lane in range(len(spare)):
-                cost += spare[lane]
+            for lane in range(lanes):
+                cost += costs[j, lane]
             if cost < lowest * (1 - 1e-9):
-                lowest, trial, best = cost, best, trial
-                for t in range(points.shape[1]):
-                    centres[c, t] = points[row, t]
+                lowest, best = cost, j
+        for t in range(points.shape[1]):
+            centres[c, t] = points[rows[best], t]
         for i in range(n):
-            least[i] = best[i]
+            least[i] = trials[best, i]
 
 
 @inlined

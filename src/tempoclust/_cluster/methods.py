@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._metrics import pairwise
+from .._metrics.pointwise import squared
 from .._metrics.space import Space
 from .._parallel import Workers
 from .._settings import require_memory
@@ -16,6 +17,8 @@ from .pam import pam
 from .tree import cut, tree
 
 METHODS = ("kmeans", "pam", "hierarchical")
+#: In a resample, more rows than this would not move the centres of k-means, and are only assigned.
+MOST_FITTED = 20_000
 _SAMPLE, _STEPS = 3000, 6
 _COUNTS = {"n_clusters", "n_components"}
 
@@ -62,12 +65,9 @@ class Method:
     ) -> list[np.ndarray]:
         """Return labels from 0 for each k. There are fewer clusters if rows repeat too much."""
         if self.kind == "kmeans":
-            means = KMeans(space.points, workers, self.greed)
             if self.n_init == 1 and len(space) > 2 * _SAMPLE:
-                # A sample brings the centres close, at a fraction of the passes over all rows.
-                rows = rng.choice(len(space), _SAMPLE, replace=False)
-                rough = KMeans(space.points[rows], workers, self.greed)
-                return [means.fit(rough.best(k, 1, rng).centres, _STEPS).labels for k in ks]
+                return self._from_sample(space.points, ks, rng, workers)
+            means = KMeans(space.points, workers, self.greed)
             return [means.best(k, self.n_init, rng).labels for k in ks]
         if self.kind == "hierarchical":
             merges = tree(space, self.linkage, workers)
@@ -83,6 +83,19 @@ class Method:
         if self.kind != "pam":
             return [self._fit(matrix, k, rng) for k in ks]
         return [pam(matrix, k, np.ones(len(space)), workers).labels for k in ks]
+
+    def _from_sample(
+        self, points: np.ndarray, ks: Sequence[int], rng: np.random.Generator, workers: Workers
+    ) -> list[np.ndarray]:
+        """Bring the centres close in a small sample, at a fraction of the passes over all rows."""
+        rough = KMeans(points[rng.choice(len(points), _SAMPLE, replace=False)], workers, self.greed)
+        starts = [rough.best(k, 1, rng).centres for k in ks]
+        if len(points) <= MOST_FITTED:
+            means = KMeans(points, workers)
+            return [means.fit(start, _STEPS).labels for start in starts]
+        means = KMeans(points[rng.choice(len(points), MOST_FITTED, replace=False)], workers)
+        centres = [means.fit(start, _STEPS).centres.astype(points.dtype) for start in starts]
+        return list(pairwise.nearest_of_each(squared(points), centres, workers)[0])
 
     def _fit(self, data: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
         from sklearn.base import clone

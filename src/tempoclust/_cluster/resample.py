@@ -54,10 +54,8 @@ def _elsewhere(task: Callable[[Any, Workers], R], items: Sequence[Any]) -> list[
 
 def draw(rng: np.random.Generator, n: int, fraction: float, least: int = 1) -> np.ndarray:
     """Return ascending positions of a share of n items, without replacement."""
-    chosen = np.zeros(n, bool)
-    chosen[rng.choice(n, min(max(round(fraction * n), least), n), replace=False, shuffle=False)] = (
-        True
-    )
+    chosen, count = np.zeros(n, bool), min(max(round(fraction * n), least), n)
+    chosen[rng.choice(n, count, replace=False, shuffle=False)] = True
     return np.flatnonzero(chosen)
 
 

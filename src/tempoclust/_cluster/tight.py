@@ -9,10 +9,12 @@ from functools import partial
 import numpy as np
 
 from .._metrics import pairwise
+from .._metrics.pointwise import squared
 from .._metrics.space import Space
 from .._parallel import Progress, Workers
 from .clara import Effort, clara
 from .kmeans import KMeans
+from .methods import MOST_FITTED
 from .pam import pam
 from .penalized import PenalizedKMeans
 from .resample import Seed, draw, run, spawn
@@ -27,7 +29,7 @@ def _labels(
 ) -> np.ndarray:
     """Cluster some rows, and assign all rows to those centres. −1 is scattered."""
     rng = np.random.default_rng(seed)
-    rows = draw(rng, len(space), fraction, k)
+    rows = draw(rng, len(space), min(fraction, MOST_FITTED / len(space)), k)
     part, ones = space.take(rows), np.ones(len(rows))
     if method == "kmeans":
         # Plain starts and a short run vary more between resamples, which shakes off the
@@ -37,9 +39,8 @@ def _labels(
     if method == "penalized":
         some = PenalizedKMeans(part.points, ones, workers)
         centres = some.fit(some.start(k, lam, rng), lam, 20).centres
-        return (
-            PenalizedKMeans(space.points, np.ones(len(space)), workers).fit(centres, lam, 1).codes
-        )
+        labels, squares = pairwise.nearest(squared(space.points), centres, workers)
+        return np.where(squares > lam, -1, labels)
     if len(rows) <= _EFFORT.sample_size(k):
         found = pam(pairwise.matrix(part, workers), k, ones, workers)
     else:

@@ -2,6 +2,7 @@
 
 import colorsys
 from collections.abc import Iterable, Sequence
+from itertools import cycle
 
 from anndata import AnnData
 
@@ -15,13 +16,13 @@ _PALETTE = (
 
 
 def palette(labels: Sequence[str]) -> list[str]:
-    """Return a distinct colour for each label, and grey for scattered genes."""
+    """Return a colour for each label, distinct up to a thousand, and grey for scattered genes."""
     colors = list(_PALETTE[: len(labels)])
-    for i in range(len(labels) - len(colors)):
+    for i in range(min(len(labels), 1000) - len(colors)):
         # Steps of the golden angle keep each new hue far from the last ones.
         rgb = colorsys.hls_to_rgb((i * 0.381966) % 1, (0.62, 0.32, 0.47)[i % 3], 0.6)
         colors.append("#" + "".join(f"{round(255 * part):02x}" for part in rgb))
-    return ["#b3b3b3" if label == SCATTERED else c for label, c in zip(labels, colors, strict=True)]
+    return ["#b3b3b3" if label == SCATTERED else c for label, c in zip(labels, cycle(colors))]
 
 
 def colors_of(adata: AnnData, key: str, labels: Sequence[str], store: bool = True) -> list[str]:

@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 
 from .._cluster.consensus import Partition
 from .._cluster.resample import NOT_DRAWN
-from .._timecourse import TimeCourse
+from .._timecourse import TimeCourse, spread
 from .colors import colors_by_name, palette
 from .labels import as_labels, numbering
 from .write import result_of
@@ -57,7 +57,7 @@ def row_slots(
         codes[leaves] = at_k.codes
         numbers = numbering(codes, rows, course)
         obs[f"{key}_{k}"] = as_labels(n, rows, numbers[codes])
-        obsm[f"{key}_items_{k}"] = TimeCourse(means[:, np.argsort(numbers)], rows, None).spread(n)
+        obsm[f"{key}_items_{k}"] = spread(means[:, np.argsort(numbers)], rows, n)
         order[rows[leaves[leaves_list(at_k.merges)]], i] = np.arange(len(leaves))
     tracked = _tracking_colors([column.codes[rows] for column in obs.values()])
     uns = {f"{name}_colors": colors for name, colors in zip(obs, tracked, strict=True)}

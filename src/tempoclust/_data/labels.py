@@ -1,5 +1,7 @@
 """Cluster labels: their numbering, and their form in `obs`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -49,13 +51,36 @@ def as_labels(
     return pd.Categorical.from_codes(codes, names)
 
 
-def numbered(n_obs: int, codes: np.ndarray, course: TimeCourse) -> pd.Categorical:
-    """Return the labels of a partition of a course's trajectories, in which −1 is scattered."""
-    inside = codes >= 0
-    rows, scattered = course.rows[inside], course.rows[~inside]
+def numbered(
+    n_obs: int, codes: np.ndarray, course: TimeCourse | None, rows: np.ndarray | None = None
+) -> pd.Categorical:
+    """Return the labels of a partition of `rows`, by default the course's. −1 is scattered."""
+    rows, inside = course.rows if rows is None and course else rows, codes >= 0
+    assert rows is not None
     codes = (np.cumsum(np.bincount(codes[inside]) > 0) - 1)[codes[inside]]
-    numbers = numbering(codes, rows, course)[codes] if len(rows) else codes
-    return as_labels(n_obs, rows, numbers, scattered)
+    numbers = numbering(codes, rows[inside], course)[codes] if len(codes) else codes
+    return as_labels(n_obs, rows[inside], numbers, rows[~inside])
+
+
+def examples(labels: pd.Categorical) -> np.ndarray:
+    """Return a row of each cluster, in the order of their numbers."""
+    rows = np.zeros(len(labels.categories) + 1, np.intp)  # the last place takes the NaN
+    rows[labels.codes] = np.arange(len(labels))
+    return rows[:-1][labels.categories != SCATTERED]
+
+
+def named(labels: pd.Categorical, names: list[str]) -> pd.Categorical:
+    """Return the same clusters under descriptive names. Scattered genes stay that."""
+    return labels.rename_categories([*names, *labels.categories[len(names) :]])
+
+
+def joint_codes(parts: Sequence[pd.Categorical]) -> np.ndarray:
+    """Return a code for each combination of labels that occurs, in order. None may be NaN."""
+    codes = np.zeros(len(parts[0]), np.intp)
+    for part in parts:
+        # Renumbering at each step keeps the codes below n × categories, however many parts.
+        codes = pd.factorize(codes * len(part.categories) + part.codes, sort=True)[0]
+    return codes
 
 
 def labels_of(adata: AnnData, key: str) -> pd.Categorical:

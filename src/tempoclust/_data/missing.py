@@ -1,8 +1,11 @@
 """Missing values: in the mean over samples, and at empty time points."""
 
+from itertools import product
+
 import numpy as np
 
 from .._jit import kernel
+from .._parallel import blocks
 from .._timecourse import TimeAxis
 
 
@@ -63,8 +66,10 @@ def too_sparse(values: np.ndarray, axis: TimeAxis, expected: np.ndarray) -> np.n
 def interpolated(values: np.ndarray, axis: TimeAxis) -> np.ndarray:
     """Fill empty points along true time within each condition; at its ends, with the nearest."""
     values = values.copy()
-    for segment in axis.segments:
-        part, times = values[:, segment], axis.times[segment]
+    for rows, segment in product(blocks(values), axis.segments):
+        part, times = values[rows, segment], axis.times[segment]
+        if not np.isnan(part).any():
+            continue
         empty, positions = np.isnan(part), np.arange(len(times))
         row, column = np.nonzero(empty)
         before = np.maximum.accumulate(np.where(empty, -1, positions), axis=1)[row, column]

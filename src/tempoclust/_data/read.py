@@ -76,7 +76,7 @@ def report_left_out(reasons: list[tuple[int, str]], n_rows: int) -> None:
 def read_if_possible(adata: AnnData, selection: Selection, rows: np.ndarray) -> TimeCourse | None:
     """Read for a tool that works from stored results, and only orders its clusters by the data."""
     try:
-        return read(adata, selection, rows)[0]
+        return read(adata, selection, rows)[0] if len(rows) else None
     except ValueError as error:
         _logging.info(f"numbering clusters by size, for want of trajectories. {error}")
         return None

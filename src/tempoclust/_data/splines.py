@@ -9,7 +9,7 @@ import numpy as np
 from .._parallel import Workers
 from .._settings import require_memory
 from .._stats.splines import Smoother
-from .._timecourse import TimeAxis, TimeCourse
+from .._timecourse import TimeAxis, TimeCourse, spread
 from .curves import DERIVATIVE, axis_entries
 from .observations import Observations
 from .write import record
@@ -28,7 +28,9 @@ class Curves:
     def slots(self, key: str, n_obs: int, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
         """Return the slots that hold the curves, for `Target.store`."""
         both = {key: self.values, key + DERIVATIVE: self.derivatives}
-        obsm = {name: course.spread(n_obs, copy=False) for name, course in both.items()}
+        obsm = {name: spread(one.values.view(), one.rows, n_obs) for name, one in both.items()}
+        for matrix in obsm.values():
+            matrix.flags.writeable = True  # `fit` made them, and shares them with nobody
         assert self.values.axis is not None
         smoothness = {"lam": self.lam.squeeze()[()], "df": self.df.squeeze()[()]}
         entry = record("smooth", params, **smoothness, **axis_entries(self.values.axis))

@@ -84,7 +84,9 @@ class Replacement:
         for i, (layer, keeper) in enumerate(zip(self.plan.layers, self.keepers, strict=True)):
             at = np.flatnonzero(self.plan.source == i)
             order = at[np.argsort(self.plan.column[at])]
-            layers[layer] = new.take(order, axis=1).astype(self.values.dtype, copy=False)
+            in_place = np.array_equal(order, range(new.shape[1]))
+            values = new if in_place else new.take(order, axis=1)
+            layers[layer] = values.astype(self.values.dtype, copy=False)
             if not self.is_done:
                 layers[keeper] = self.values.take(order, axis=1)
         slots: dict[str, dict[Any, Any]] = {"uns": {}}

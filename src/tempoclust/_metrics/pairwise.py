@@ -1,6 +1,7 @@
 """Drivers that run any metric's kernel over many rows, in tiles that stay in cache."""
 
 import math
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -9,14 +10,14 @@ from .._parallel import Workers, spans
 from .space import Space
 
 #: Kernel steps in one task: under a tenth of a second, so that Ctrl-C is heard.
-_TASK_WORK = 2**28
+TASK_WORK = 2**28
 #: Distances in one tile: 1 MB of float64.
 _TILE = 2**17
 
 
 def tile_columns(space: Space, n_rows: int) -> int:
     """Return how many points to measure against `n_rows` others in one task."""
-    pairs = min(_TILE, _TASK_WORK // space.work)
+    pairs = min(_TILE, TASK_WORK // space.work)
     # Whole packs, and few enough that their packed copy stays in cache too.
     return 64 * max(min(pairs // n_rows, _TILE // space.points.shape[1]) // 64, 1)
 
@@ -66,57 +67,22 @@ def closest(tile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def nearest(space: Space, targets: np.ndarray, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
     """Return, for every point, which of the `targets` is nearest, and how far it is."""
-    index, least = np.empty(len(space), np.intp), np.empty(len(space))
+    index, least = nearest_of_each(space, [targets], workers)
+    return index[0], least[0]
+
+
+def nearest_of_each(
+    space: Space, sets: list[np.ndarray], workers: Workers
+) -> tuple[np.ndarray, np.ndarray]:
+    """Do as `nearest` for several sets of targets, in one pass. Results are sets × points."""
+    shape, targets = (len(sets), len(space)), np.vstack(sets)
+    index, least = np.empty(shape, np.intp), np.empty(shape)
+    parts = list(pairwise(accumulate(map(len, sets), initial=0)))
 
     def assign(rows: slice) -> None:
-        index[rows], least[rows] = closest(space.between(targets, space.points[rows]))
+        tile = space.between(targets, space.points[rows])
+        for i, (start, stop) in enumerate(parts):
+            index[i, rows], least[i, rows] = closest(tile[start:stop])
 
     workers.map(assign, spans(len(space), tile_columns(space, len(targets))), "assigning")
-    return index, least
-
-
-@kernel
-def _keep_nearest(
-    tile: np.ndarray, top: int, left: int, own: np.ndarray, index: np.ndarray, least: np.ndarray
-) -> None:
-    last = index.shape[1] - 1
-    for i in range(len(tile)):
-        row = top + i
-        for start in range(0, tile.shape[1], 64):
-            stop = min(start + 64, tile.shape[1])
-            # Nearly every stretch holds nothing closer, which a vectorised count shows at once.
-            bar, closer = least[row, last], 0
-            for j in range(start, stop):
-                closer += tile[i, np.uintp(j)] < bar
-            for j in range(start, stop if closer else start):
-                if tile[i, j] < least[row, last] and left + j != own[row]:
-                    place = last
-                    while place > 0 and least[row, place - 1] > tile[i, j]:
-                        index[row, place] = index[row, place - 1]
-                        least[row, place] = least[row, place - 1]
-                        place -= 1
-                    index[row, place], least[row, place] = left + j, tile[i, j]
-
-
-def neighbors(
-    space: Space, count: int, workers: Workers, of: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the positions and distances of each point's `count` nearest others, nearest first.
-
-    `of` limits the search to the neighbours of those points.
-    """
-    n, points = len(space), space.points
-    own = np.arange(n) if of is None else of
-    index = np.zeros((len(own), count), np.intp)
-    least = np.full(index.shape, np.inf, points.dtype)
-    n_rows = min(max(8 * _TASK_WORK // (n * space.work), 1), 256)
-    blocks = spans(n, tile_columns(space, max(min(n_rows, len(own)), 1)))
-
-    def search(rows: slice) -> None:
-        queries = points[own[rows]]
-        for columns in blocks:
-            tile = space.between(queries, points[columns])
-            _keep_nearest(tile, rows.start, columns.start, own, index, least)
-
-    workers.map(search, spans(len(own), n_rows), "neighbours")
     return index, least

@@ -10,7 +10,7 @@ from .._data.read import read, require_anndata
 from .._data.selection import Selection
 from .._data.write import record_of
 from .._docs import shared
-from .._timecourse import cluster_means, varies, z_scores
+from .._timecourse import cluster_means, spread, varies, z_scores
 from ._trajectories import trajectories
 
 
@@ -39,18 +39,13 @@ def clusters(adata: AnnData, key: str = "modules") -> pd.DataFrame:
     reasons[labels.codes >= 0] = ""
 
     course = course.take(varied & ((labels.codes >= 0) & (labels != SCATTERED))[course.rows])
-    fit, codes, shapes = (
-        np.full(adata.n_obs, np.nan),
-        labels.codes[course.rows],
-        z_scores(course.values),
-    )
-    means = cluster_means(
-        shapes if selection.standardize else course.values, codes, len(labels.categories)
-    )
+    codes, shapes = labels.codes[course.rows], z_scores(course.values)
+    values = shapes if selection.standardize else course.values
+    means = cluster_means(values, codes, len(labels.categories))
     usable = varies(means)
     means[usable], means[~usable] = z_scores(means[usable]), np.nan
-    fit[course.rows] = (shapes * means[codes]).mean(axis=1)
-    own = {"cluster": labels, "fit": fit, "left_out": reasons}
+    fit = np.einsum("ij,ij->i", shapes, means[codes]) / shapes.shape[1]
+    own = {"cluster": labels, "fit": spread(fit, course.rows, adata.n_obs), "left_out": reasons}
     rest = adata.obs.drop(columns=key).rename(columns={name: f"{name}_obs" for name in own})
     return rest.assign(**own)[[*own, *rest.columns]]
 

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -8,6 +6,7 @@ from numpy.typing import ArrayLike
 from .._data.read import read, require_anndata
 from .._data.selection import Selection, masked_rows
 from .._docs import shared
+from .._timecourse import spread
 
 
 @shared
@@ -37,11 +36,11 @@ def trajectories(
     require_anndata(adata)
     rows = masked_rows(adata, mask_obs)
     course, _ = read(adata, Selection(sample, condition, layer, use_rep, standardize), rows)
-    values = replace(course, rows=np.searchsorted(rows, course.rows)).spread(len(rows))
+    values = spread(course.values, np.searchsorted(rows, course.rows), len(rows))
     axis, columns = course.axis, None
     if axis is not None and len(axis.conditions) > 1:
         conditions = np.repeat(axis.conditions, np.diff(axis.bounds))
         columns = pd.MultiIndex.from_arrays([conditions, axis.times], names=["condition", "time"])
     elif axis is not None:
         columns = pd.Index(axis.times, name="time")
-    return pd.DataFrame(values, index=adata.obs_names[rows], columns=columns, copy=False)
+    return pd.DataFrame(values, adata.obs_names[rows], columns, copy=values is course.values)

@@ -143,7 +143,8 @@ def _of_frame(frame: pd.DataFrame, decimal: str) -> Grid:
         " ".join(_tidy(as_text(part)) for part in (name if isinstance(name, tuple) else [name]))
         for name in frame.columns
     ]
-    cells = frame.reset_index(drop=True).set_axis(range(len(names)), axis=1)
+    cells = frame.copy(deep=False)
+    cells.index, cells.columns = pd.RangeIndex(len(frame)), pd.RangeIndex(len(names))
     if not isinstance(frame.index, pd.RangeIndex):
         levels = frame.index.to_frame(index=False)
         names = [as_text(name or "") for name in frame.index.names] + names

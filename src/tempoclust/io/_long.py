@@ -3,6 +3,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._data.design import as_times
+from .._data.labels import joint_codes
 from .._data.text import as_text
 from .._data.times import unit_in
 from .._docs import shared
@@ -49,16 +50,18 @@ def read_long(
     at = {what: grid.find(what, name) for what, name in roles.items() if name is not None}
     keys = pd.DataFrame({what: _key(grid, i, what == "time") for what, i in at.items()})
     at["value"] = grid.find("value", value)
-    numbers = grid.numbers(at["value"], keys["gene"].to_numpy())
-    times = as_times(keys["time"])
-    keys["time"] = times.times
+    numbers = grid.numbers(at["value"], keys["gene"].array)
+    times = as_times(pd.Series(keys["time"].cat.categories))
+    keys["time"] = _recoded(keys["time"].cat.codes.to_numpy(), times.times)
     others = [i for i in range(len(grid.names)) if i not in at.values()]
-    if (repeated := keys.duplicated()).any():
-        _require_replicates(grid, keys, repeated, others)
-        keys["replicate"] = keys.groupby(list(keys), sort=False).cumcount() + 1
+    row, genes = pd.factorize(keys["gene"].cat.codes.to_numpy())
+    column = joint_codes([keys[what].array for what in keys.columns[1:]])
+    if len(repeats := _repeated(row, column)):
+        _require_replicates(grid, keys, repeats[0], others)
+        order = pd.Series(row).groupby([row, column], sort=False).cumcount()
+        keys["replicate"] = pd.Categorical(order.to_numpy() + 1)
+        column = joint_codes([keys[what].array for what in keys.columns[1:]])
 
-    row, genes = pd.factorize(keys.pop("gene"))
-    column = keys.groupby(list(keys)).ngroup().to_numpy()
     shape = len(genes), column.max() + 1
     require_memory(
         8 * shape[0] * int(shape[1]),
@@ -68,11 +71,11 @@ def read_long(
     values = np.full(shape, np.nan, np.float32 if numbers.dtype == np.float32 else np.float64)
     values[row, column] = numbers.to_numpy(values.dtype, na_value=np.nan)
 
-    of_gene, of_sample = (np.unique(codes, return_index=True)[1] for codes in (row, column))
+    of_gene, of_sample = _firsts(row), _firsts(column)
     content = {i: pd.factorize(grid.cells[i])[0] for i in others}
     per_gene = [i for i in others if (content[i] == content[i][of_gene][row]).all()]
     per_sample = [i for i in others if (content[i] == content[i][of_sample][column]).all()]
-    design = keys.iloc[of_sample]
+    design = keys.iloc[of_sample, 1:]
     names = pd.Index(["_".join(map(as_text, parts)) for parts in design.itertuples(index=False)])
     var = annotations(grid.take(of_sample), [i for i in per_sample if i not in per_gene], names)
     return described(
@@ -84,27 +87,46 @@ def read_long(
     )
 
 
-def _key(grid: Grid, column: int, is_time: bool) -> np.ndarray:
+def _firsts(codes: np.ndarray) -> np.ndarray:
+    """Return where each code first occurs."""
+    firsts = np.full(codes.max() + 1, len(codes))
+    np.minimum.at(firsts, codes, np.arange(len(codes)))
+    return firsts
+
+
+def _repeated(row: np.ndarray, column: np.ndarray) -> np.ndarray:
+    """Return the measurements for a gene and sample that has an earlier one."""
+    cells = row * (column.max() + 1) + column
+    if cells.max() < 4 * len(cells) and np.bincount(cells).max() == 1:  # far faster than hashing
+        return cells[:0]
+    return np.flatnonzero(pd.Index(cells).duplicated())
+
+
+def _recoded(codes: np.ndarray, meanings: np.ndarray) -> pd.Categorical:
+    """Give each code its meaning, which several may share."""
+    return pd.Categorical(meanings).take(codes)
+
+
+def _key(grid: Grid, column: int, is_time: bool) -> pd.Categorical:
     """Return a column that every row must fill, tidying each distinct value once."""
-    codes, _ = pd.factorize(grid.cells[column], use_na_sentinel=False)
-    distinct = grid.take(np.unique(codes, return_index=True)[1])
+    codes, _ = pd.factorize(grid.cells[column])
+    if codes.min() < 0:
+        codes[codes < 0] = codes.max() + 1
+    distinct = grid.take(_firsts(codes))
     text = distinct.text(column).to_numpy()
     if (text == "").any():
         raise ValueError(
             f"The column {grid.names[column]!r} is empty in {(text == '')[codes].sum():,} rows. "
             "Fill them in, or drop them."
         )
-    if is_time and grid.cells[column].dtype.kind in "iufmM":
-        return np.asarray(grid.cells[column])
-    return text[codes]
+    as_it_is = is_time and grid.cells[column].dtype.kind in "iufmM"
+    return _recoded(codes, np.asarray(distinct.cells[column]) if as_it_is else text)
 
 
-def _require_replicates(
-    grid: Grid, keys: pd.DataFrame, repeated: pd.Series, others: list[int]
-) -> None:
+def _require_replicates(grid: Grid, keys: pd.DataFrame, repeat: int, others: list[int]) -> None:
     """Refuse repeated rows, unless nothing but their order tells them apart."""
-    first = keys[repeated].iloc[0]
-    rows = (keys == first).all(axis=1).to_numpy()
+    first = keys.iloc[repeat]
+    rows = np.all([keys[what] == first[what] for what in keys], axis=0)
     differing = [grid.names[i] for i in others if grid.cells[i][rows].nunique() > 1]
     conditions = [name for name in differing if CONDITION.fullmatch(name)]
     if "replicate" in keys or (conditions and "condition" not in keys):

@@ -13,12 +13,12 @@ from .._data.selection import gene_names
 from .._docs import shared
 from ..get import clusters
 
-_FORMULA = re.compile(r"^(\s*[=+\-@]|[\t\r])")
+_FORMULA, _BREAKS = re.compile(r"\s*[=+\-@]|[\t\r]"), re.compile(r"[\t\r\n]")
 
 
 def _inert(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return _FORMULA.sub(r"'\1", cell) if isinstance(cell, str) else cell
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def _write(path: str | PathLike[str], text: str, encoding: str) -> None:
@@ -89,5 +89,5 @@ def write_gmt(
     for label, names in gene_names(adata, genes).groupby(labels, observed=True):
         if label != SCATTERED:
             cells = [f"{key}_{label}", "tempoclust", *names.dropna().unique()]
-            lines.append("\t".join(str(_inert(re.sub(r"[\t\r\n]", " ", c))) for c in cells) + "\n")
+            lines.append("\t".join(str(_inert(_BREAKS.sub(" ", c))) for c in cells) + "\n")
     _write(path, "".join(lines), "utf-8")

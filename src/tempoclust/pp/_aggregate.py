@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .. import _logging
 from .._data.design import as_labels_in_order, as_times, design_of
+from .._data.labels import joint_codes
 from .._data.matrices import matrix_of
 from .._data.read import require_anndata
 from .._data.selection import masked_rows, per_row
@@ -183,11 +184,8 @@ def _groups(
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Return `var`, with a row for every time of every sample, and each membership's row."""
     keys = [key for key in ("condition", "replicate") if key in table]
-    series = np.zeros(len(table), np.int64)
-    for key in keys:
-        labels = table[key].astype("category").cat
-        series = series * len(labels.categories) + labels.codes.to_numpy()
-    series, _ = pd.factorize(series, sort=True)
+    parts = [table[key].astype("category").array for key in keys]
+    series = joint_codes(parts) if keys else np.zeros(len(table), np.intp)
     cell_group = series * len(times) + table["point"].to_numpy()
     filled = np.sort(pd.unique(cell_group))
     visits = np.bincount(filled // len(times))

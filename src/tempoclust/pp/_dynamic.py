@@ -14,6 +14,7 @@ from .._data.write import Target, described, record, result_key
 from .._docs import shared
 from .._settings import require_memory
 from .._stats import ftest
+from .._timecourse import spread
 
 
 @shared
@@ -92,9 +93,9 @@ def dynamic(
     means = averaged(adata, chosen, rows).T
     ranges = [np.fmax.reduce(means[s]) - np.fmin.reduce(means[s]) for s in chosen.axis.segments]
 
-    table = np.full((4, adata.n_obs), np.nan)
     rates = ftest.false_discovery_rates(test.pvalue)
-    table[:, rows] = test.statistic, test.pvalue, rates, np.fmax.reduce(ranges)
+    found = np.c_[test.statistic, test.pvalue, rates, np.fmax.reduce(ranges)]
+    table = spread(found, rows, adata.n_obs).T
     passed = (table[2] <= fdr) & (table[3] >= min_amplitude)
     if subset and not passed.any():
         raise ValueError(

@@ -90,4 +90,6 @@ def normalize(
         pseudocount=float(added),
         base=2,
     )
-    return target.store(**old.slots(np.log2(old.values / factors + added), entry))
+    new = old.values / factors
+    new += added
+    return target.store(**old.slots(np.log2(new, out=new), entry))

@@ -1,3 +1,4 @@
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ from .._data.read import averaged
 from .._data.values import Replacement
 from .._data.write import Target, record
 from .._docs import shared
+from .._parallel import blocks
 from .._timecourse import varies
 
 
@@ -57,19 +59,25 @@ def standardize(
     axis = old.plan.axis
     means = interpolated(averaged(adata, old.plan, np.arange(adata.n_obs)), axis)
     is_first = np.isin(np.arange(len(axis.times)), axis.bounds)
-    centre, scale = np.empty(means.shape), np.ones(means.shape)
-    for part in axis.segments if conditions == "separate" else [slice(None)]:
-        points = means[:, part] if method == "zscore" else means[:, part][:, is_first[part]]
+    parts = axis.segments if conditions == "separate" else [slice(0, len(axis.times))]
+    centre, scale = np.empty((adata.n_obs, len(parts))), np.ones((adata.n_obs, len(parts)))
+    for rows, (i, part) in product(blocks(means), enumerate(parts)):
+        points = means[rows, part] if method == "zscore" else means[rows, part][:, is_first[part]]
         # A condition that a gene lacks altogether is NaN still.
-        known = np.ma.masked_invalid(points.astype(np.float64))
-        centre[:, part] = known.mean(axis=1, keepdims=True).filled(np.nan)
+        known = ~np.isnan(points)
+        count = np.where(known.any(axis=1), known.sum(axis=1), np.nan)
+        centre[rows, i] = points.sum(axis=1, where=known, dtype=np.float64) / count
         if method == "zscore":
-            usable = varies(np.where(known.mask, centre[:, part], points).astype(points.dtype))
-            scale[:, part] = np.where(usable, known.std(axis=1).filled(np.nan), np.nan)[:, None]
+            filled = np.where(known, points, centre[rows, i, None])
+            squares = np.square(filled - centre[rows, i, None]).sum(axis=1) / count
+            scale[rows, i] = np.where(varies(filled.astype(points.dtype)), np.sqrt(squares), np.nan)
     if lost := np.isnan(scale).any(axis=1).sum():
         _logging.warning(f"{lost:,} constant or empty trajectories have no z-scores, and are NaN")
     if len(axis.conditions) > 1:
         _logging.info(f"{method}, with conditions={conditions!r}")
-    new = (old.values - centre[:, old.plan.point]) / scale[:, old.plan.point]
+    own = np.searchsorted([part.stop for part in parts], old.plan.point, side="right")
+    new = np.empty_like(old.values)
+    for rows in blocks(new):
+        new[rows] = (old.values[rows] - centre[rows][:, own]) / scale[rows][:, own]
     params = {"method": method, "conditions": conditions, "layer": layer}
     return target.store(**old.slots(new, record("standardize", params)))

@@ -1,12 +1,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .._data.colors import SCATTERED
-from .._data.labels import as_labels, labels_of, numbering
+from .._data.labels import examples, joint_codes, labels_of, named, numbered
 from .._data.read import read_if_possible
 from .._data.selection import Selection, masked_rows
 from .._data.write import Target, described, record, record_of, result_key
@@ -59,27 +58,16 @@ def combine(
     if len(rows) == 0:
         raise ValueError(f"No row has a label in all of {keys}. Cluster the same rows in each.")
     is_scattered = np.any([(part == SCATTERED)[rows] for part in parts], axis=0)
-    rows, scattered = rows[~is_scattered], rows[is_scattered]
-
-    codes = np.zeros(len(rows), np.intp)
-    for part in parts:
-        # Renumbering at each step keeps the codes below n × categories, however many parts.
-        codes = pd.factorize(codes * len(part.categories) + part.codes[rows], sort=True)[0]
+    codes = np.where(is_scattered, -1, joint_codes([part[rows] for part in parts]))
     recorded = (record_of(adata, name)["params"] for name in keys)
     selection = Selection().over(next(filter(None, recorded), {}))
-    course = read_if_possible(adata, selection, rows) if len(rows) else None
-    numbers = numbering(codes, rows, course)[codes]
-    labels = as_labels(adata.n_obs, rows, numbers, scattered)
-
-    examples = np.empty(numbers.max(initial=-1) + 1, np.intp)
-    examples[numbers] = rows
-    pieces = [
-        [f"{name} {label}" for label in p[examples]] for name, p in zip(keys, parts, strict=True)
-    ]
-    names = [", ".join(piece) for piece in zip(*pieces, strict=True)]
-    named = labels.rename_categories(names + [SCATTERED] * bool(len(scattered)))
+    course = read_if_possible(adata, selection, rows[~is_scattered])
+    labels = numbered(adata.n_obs, codes, course, rows)
+    some = examples(labels)
+    pieces = [[f"{name} {label}" for label in p[some]] for name, p in zip(keys, parts, strict=True)]
+    names = named(labels, [", ".join(piece) for piece in zip(*pieces, strict=True)])
     params = {**selection.params(), "keys": keys, **described(mask_obs=mask_obs)}
     entry = record("combine", params)
     return target.store(
-        obs={key: labels, f"{key}_name": named}, uns={key: entry, f"{key}_name": entry}
+        obs={key: labels, f"{key}_name": names}, uns={key: entry, f"{key}_name": entry}
     )

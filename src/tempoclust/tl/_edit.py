@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._data.colors import SCATTERED, colors_of
-from .._data.labels import as_labels, labels_of, numbering
+from .._data.labels import labels_of, numbered
 from .._data.read import read_if_possible, require_anndata
 from .._data.selection import Selection
 from .._data.text import as_text, listing
@@ -29,9 +29,7 @@ from ._profiles import with_rows
 
 def _codes(labels: pd.Categorical) -> np.ndarray:
     """Return the codes, with −1 for scattered and −2 for not analysed."""
-    return np.where(labels == SCATTERED, -1, np.where(labels.codes < 0, -2, labels.codes)).astype(
-        int
-    )
+    return np.select([labels == SCATTERED, labels.codes < 0], [-1, -2], labels.codes.astype(int))
 
 
 def _named(labels: pd.Categorical, key: str, wanted: Any) -> np.ndarray:
@@ -48,13 +46,9 @@ def _stored(
     target: Target, adata: AnnData, name: str, tool: str, codes: np.ndarray, params: dict[str, Any]
 ) -> AnnData | None:
     """Store the edited clusters under new numbers."""
-    rows, scattered = np.flatnonzero(codes >= 0), np.flatnonzero(codes == -1)
-    numbers = np.unique(codes[rows], return_inverse=True)[1]
-    if len(rows):
-        numbers = numbering(numbers, rows, read_if_possible(adata, Selection().over(params), rows))[
-            numbers
-        ]
-    labels = as_labels(adata.n_obs, rows, numbers, scattered)
+    rows = np.flatnonzero(codes >= -1)
+    course = read_if_possible(adata, Selection().over(params), np.flatnonzero(codes >= 0))
+    labels = numbered(adata.n_obs, codes[rows], course, rows)
     return target.store(obs={name: labels}, uns={name: record(tool, params)})
 
 

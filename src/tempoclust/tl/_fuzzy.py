@@ -14,7 +14,7 @@ from .._data.write import Target, described, record, result_key
 from .._docs import shared
 from .._parallel import Workers
 from .._settings import require_memory
-from .._timecourse import TimeCourse
+from .._timecourse import spread
 from ._arguments import (
     by_shape,
     clusterer,
@@ -113,9 +113,8 @@ def fuzzy(
             given = np.asarray(init, float)
             if given.shape != (adata.n_obs, k) or not (given[course.rows] >= 0).all():
                 raise ValueError(f"init must be {adata.n_obs:,} × {k} memberships, none negative.")
-            weights = (
-                given[course.rows] / given[course.rows].sum(axis=1, keepdims=True)
-            ).T ** power
+            given = given[course.rows]
+            weights = (given / given.sum(axis=1, keepdims=True)).T ** power
             centres = [weights @ space.points / weights.sum(axis=1, keepdims=True)]
         fits = (c_means(space.points, start, power, max_iter, tol, workers) for start in centres)
         found = min(fits, key=lambda fit: float(f"{fit.objective:.8g}"))
@@ -129,7 +128,7 @@ def fuzzy(
             f"{(numbers == k).sum()} centres are no gene's nearest: lower m or n_clusters"
         )
     ordered = found.memberships[np.argsort(numbers, kind="stable")].T
-    shares = TimeCourse(ordered, course.rows, None).spread(adata.n_obs)
+    shares = spread(np.ascontiguousarray(ordered), course.rows, adata.n_obs)
     params = data.params | described(
         n_clusters=k,
         m=m,

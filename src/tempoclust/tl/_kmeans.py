@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from .._cluster import shapes
 from .._cluster.kmeans import KMeans
 from .._cluster.tree import cut, tree
-from .._data.labels import numbered
+from .._data.labels import examples, numbered
 from .._data.selection import Selection, masked_rows
 from .._data.write import Target, described, record, result_key
 from .._docs import shared
@@ -103,12 +103,12 @@ def kmeans(
         mask_obs=mask_obs,
         random_state=random_state,
     )
-    labels, numbers = numbered(adata.n_obs, found.labels, data.course), np.empty(k, int)
-    numbers[found.labels] = labels.codes[data.course.rows]
+    labels = numbered(adata.n_obs, found.labels, data.course)
+    order = found.labels[np.searchsorted(data.course.rows, examples(labels))]
     centres = (
         found.centres * space.scale
         if couples
         else cluster_means(data.course.values, found.labels, k)
     )
-    results = {"inertia": found.inertia * space.scale**2, "centres": centres[np.argsort(numbers)]}
+    results = {"inertia": found.inertia * space.scale**2, "centres": centres[order]}
     return target.store(obs={key: labels}, uns={key: record("kmeans", params, **results)})

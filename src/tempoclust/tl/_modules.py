@@ -14,7 +14,7 @@ from .._data.write import Target, described, record, result_key
 from .._docs import shared
 from .._parallel import Workers
 from .._stats.ftest import indicators, moderated_f
-from .._timecourse import TimeCourse, varies, z_scores
+from .._timecourse import TimeCourse, spread, varies, z_scores
 from ._arguments import generator, require_count, require_distinct
 
 #: The background takes time that is cubic in the columns, so longer courses are binned to this.
@@ -110,8 +110,6 @@ def modules(
         f"found {n_modules} modules, which hold {len(inside):,} of {len(raw):,} genes"
         + ("" if n_modules else _NONE_FOUND)
     )
-    confidence = np.full(adata.n_obs, np.nan)
-    confidence[raw.rows] = sure
     params = selection.params() | {"standardize": True, "resolution": resolution}
     params |= described(n_clusters=n_clusters, mask_obs=mask_obs, random_state=random_state)
     results = {
@@ -120,7 +118,7 @@ def modules(
         "sampled": found.n_searched < len(course),
     }
     return target.store(
-        obs={key: labels, f"{key}_confidence": confidence},
+        obs={key: labels, f"{key}_confidence": spread(sure, raw.rows, adata.n_obs)},
         uns={key: record("modules", params, **results)},
     )
 

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from .._data.selection import Selection, masked_rows
 from .._data.write import Target, described, record, result_key
 from .._docs import shared
-from .._metrics import graph, pairwise
+from .._metrics import graph
+from .._metrics.neighbors import of_all, of_vectors
 from .._parallel import Workers
 from .._settings import require_memory
 from ._arguments import measurable, require_count
@@ -36,8 +37,8 @@ def neighbors(
 ) -> AnnData | None:
     """Build the exact nearest-neighbour graph, for ``sc.tl.leiden`` and ``sc.tl.umap``.
 
-    Memory is linear in the number of trajectories, and time quadratic. Trajectories that were not
-    analysed have no edges, so Leiden gives each a cluster of its own.
+    Memory is linear in the number of trajectories, and time at worst quadratic. Trajectories that
+    were not analysed have no edges, so Leiden gives each a cluster of its own.
 
     Parameters
     ----------
@@ -80,8 +81,9 @@ def neighbors(
     )
     space = data.metric.space(data.course)
     with Workers(n_jobs) as workers:
-        index, distances = pairwise.neighbors(space, count - 1, workers)
-    weights = graph.memberships(distances).astype(np.float32)
+        search = of_vectors if data.metric.entry.vectors else of_all
+        index, distances = search(space, count - 1, workers)
+    weights = graph.memberships(distances)
     vectors = np.zeros((n, space.points.shape[1]), space.points.dtype)
     vectors[rows] = space.points
 

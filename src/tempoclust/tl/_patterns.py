@@ -1,15 +1,16 @@
-from dataclasses import replace
-from itertools import groupby, zip_longest
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._data.labels import numbered
+from .. import _logging
+from .._data.labels import examples, named, numbered
 from .._data.selection import Selection, masked_rows
 from .._data.write import Target, described, record, result_key
 from .._docs import shared
-from .._timecourse import TimeAxis
+from .._timecourse import TimeAxis, spread
 from ._arguments import by_shape, require_count
 
 
@@ -66,38 +67,43 @@ def patterns(
     index = np.ascontiguousarray(
         (course.values > cutoff).astype(np.int8) - (course.values < -cutoff)
     )
-    _, first, codes, sizes = np.unique(index.view(f"V{width}").ravel(), True, True, True)
+    _, codes, sizes = np.unique(index.view(f"V{width}").ravel(), False, True, True)
     labels = numbered(adata.n_obs, np.where(sizes[codes] < min_size, -1, codes), course)
-    first = first[sizes >= min_size]
-    axis = course.axis or TimeAxis.of_positions(width)
-    names = [
-        _name(index[i].tolist(), axis) for i in first[np.argsort(labels.codes[course.rows[first]])]
-    ]
-    entry = record(
-        "patterns", data.params | described(cutoff=cutoff, min_size=min_size, mask_obs=mask_obs)
-    )
+    distinct = index[np.searchsorted(course.rows, examples(labels))]
+    names = named(labels, _names(distinct, course.axis or TimeAxis.of_positions(width)))
+    if 2 * len(sizes) > len(course) > 20:
+        _logging.warning(
+            f"{len(course):,} genes fall into {len(sizes):,} patterns, since {width} time points "
+            "allow so many: use fewer, or tc.tl.modules"
+        )
+    params = data.params | described(cutoff=cutoff, min_size=min_size, mask_obs=mask_obs)
     return target.store(
-        obs={
-            key: labels,
-            f"{key}_name": labels.rename_categories([*names, *labels.categories[len(names) :]]),
-        },
-        obsm={f"{key}_index": replace(course, values=index.astype(np.float32)).spread(adata.n_obs)},
-        uns={key: entry, f"{key}_name": entry},
+        obs={key: labels, f"{key}_name": names},
+        obsm={f"{key}_index": spread(index.astype(np.float32), course.rows, adata.n_obs)},
+        uns=dict.fromkeys((key, f"{key}_name"), record("patterns", params)),
     )
 
 
-def _name(index: list[int], axis: TimeAxis) -> str:
-    parts = []
-    for condition, segment in zip_longest(axis.conditions, axis.segments):
-        runs = []
-        for level, run in groupby(
-            zip(index[segment], axis.times[segment], strict=True), lambda x: x[0]
-        ):
-            times = [f"{time:.10g}" for _, time in run]
-            span = times[0] if len(times) == 1 else f"{times[0]}–{times[-1]}"
-            runs += (
-                [f"{'high' if level > 0 else 'low'} {span} {axis.unit}".rstrip()] if level else []
-            )
-        text = ", ".join(runs) or "flat"
-        parts.append(f"{condition}: {text}" if len(axis.conditions) > 1 else text)
-    return "; ".join(parts)
+def _names(index: np.ndarray, axis: TimeAxis) -> list[str]:
+    parts = [_runs(index[:, s], axis.times[s], axis.unit) for s in axis.segments]
+    if len(parts) == 1:
+        return parts[0]
+    form = "{}: {}".format
+    return ["; ".join(map(form, axis.conditions, texts)) for texts in zip(*parts, strict=True)]
+
+
+def _runs(index: np.ndarray, times: np.ndarray, unit: str) -> list[str]:
+    """Describe each row by its runs of high and of low values."""
+    edges = np.diff(index, axis=1, prepend=np.int8(0), append=np.int8(0)) != 0
+    row, first = np.nonzero(edges[:, :-1] & (index != 0))
+    last = np.nonzero(edges[:, 1:] & (index != 0))[1]
+    # Few kinds of run make up all rows, so each is written once.
+    shape = (2, len(times), len(times))
+    kind, kinds = pd.factorize(np.ravel_multi_index((index[row, first] > 0, first, last), shape))
+    texts = []
+    for high, a, b in zip(*np.unravel_index(kinds, shape), strict=True):
+        span = f"{times[a]:.10g}–{times[b]:.10g}" if b > a else f"{times[a]:.10g}"
+        texts.append(f"{'high' if high else 'low'} {span} {unit}".rstrip())
+    runs = np.array(texts, object)[kind].tolist()
+    bounds = np.searchsorted(row, np.arange(len(index) + 1))
+    return [", ".join(runs[a:b]) or "flat" for a, b in pairwise(bounds.tolist())]

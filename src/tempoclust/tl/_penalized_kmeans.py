@@ -12,6 +12,7 @@ from .._data.selection import Selection, masked_rows
 from .._data.write import Target, described, record, result_key
 from .._docs import shared
 from .._parallel import Workers
+from .._timecourse import spread
 from ._arguments import (
     by_shape,
     clusterer,
@@ -95,10 +96,8 @@ def penalized_kmeans(
     clusterer("kmeans", None, data.metric)
     n, rng = len(data.course), generator(random_state)
     k = require_count("n_clusters", n_clusters, 1, n)
-    liked, shunned = (
-        patterns(adata, data, "preferred", preferred),
-        patterns(adata, data, "taboo", taboo),
-    )
+    liked = patterns(adata, data, "preferred", preferred)
+    shunned = patterns(adata, data, "taboo", taboo)
     space = with_rows(data, np.vstack([liked, shunned]))
     points, liked, shunned = np.split(space.points, [n, n + len(liked)])
     weights, unit = prior_weights(points, liked, shunned, prior_strength), variance(points) or 1
@@ -109,8 +108,7 @@ def penalized_kmeans(
         found = PenalizedKMeans(points, weights, workers).best(k, lam, n_init, rng)
     require_distinct(found.codes[found.codes >= 0], k)
     _logging.info(f"at penalty {lam / unit:.3g}, {(found.codes < 0).sum():,} genes are scattered")
-    by_row = np.full(adata.n_obs, np.nan)
-    by_row[data.course.rows] = weights
+    by_row = spread(weights, data.course.rows, adata.n_obs)
     params = data.params | described(
         n_clusters=k,
         penalty=penalty,

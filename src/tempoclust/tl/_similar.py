@@ -1,7 +1,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
@@ -11,6 +10,7 @@ from .._data.write import Target, described, record, result_key
 from .._docs import shared
 from .._metrics import pairwise
 from .._parallel import Workers
+from .._timecourse import spread
 from ._arguments import by_shape
 from ._profiles import pattern, with_rows
 
@@ -58,9 +58,9 @@ def similar(
     selection = Selection(sample, condition, layer, use_rep, standardize)
     data = by_shape(adata, selection, masked_rows(adata, mask_obs), metric, metric_kwds)
     space = with_rows(data, pattern(adata, data, "to", to)[None])
-    distances = np.full(adata.n_obs, np.nan)
     with Workers(n_jobs) as workers:
-        distances[data.course.rows] = pairwise.nearest(space, space.points[-1:], workers)[1][:-1]
+        found = pairwise.nearest(space, space.points[-1:], workers)[1][:-1]
+    distances = spread(found, data.course.rows, adata.n_obs)
     ranks = pd.Series(distances).rank(method="min").to_numpy()
     return target.store(
         obs={f"{key}_distance": distances, f"{key}_rank": ranks},

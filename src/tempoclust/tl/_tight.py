@@ -12,7 +12,7 @@ from .. import _logging
 from .._cluster.penalized import PenalizedKMeans, variance
 from .._cluster.resample import draw
 from .._cluster.tight import METHODS, Tight
-from .._data.labels import numbered
+from .._data.labels import examples, numbered
 from .._data.selection import Selection, masked_rows
 from .._data.write import Target, described, record, result_key
 from .._docs import shared
@@ -126,8 +126,8 @@ def tight(
         f"{n:,} genes"
     )
     labels = numbered(adata.n_obs, codes, data.course)
-    numbers = labels.codes[data.course.rows[[np.argmax(codes == c) for c in range(len(table))]]]
-    table = table.set_axis(numbers).sort_index().rename(index=str)
+    order = codes[np.searchsorted(data.course.rows, examples(labels))]
+    table = table.iloc[order].reset_index(drop=True).rename(index=str)
     params = data.params | options
     params |= described(
         n_clusters=count, k_start=start, mask_obs=mask_obs, random_state=random_state
