@@ -57,6 +57,9 @@ encoding
     Whether to return a changed copy instead of changing `adata`.""",
     "axes": """ax
     The axes to draw in, one for each panel.""",
+    "log_time": """log_time
+    Whether to spread early times out, on an axis that is logarithmic away from 0. By default if
+    there are at least 12, and most lie in the first tenth of the course.""",
     "genes": """genes
     An `obs` column of gene names, such as symbols, to use instead of `obs_names`.""",
     "k": """k

@@ -37,3 +37,25 @@ def test_many_genes_labels_and_terms(tmp_path):
     assert page.contains(whole.x1, whole.y1)
     with pytest.raises(ValueError, match="Not found: 'Actb'"):
         tc.pl.heatmap(adata, "true_cluster", mark=["Actb"])
+
+
+def test_terms_of_an_earlier_clustering_are_refused():
+    adata = tc.datasets.simulate(300, n_clusters=3)
+    tc.tl.kmeans(adata, 3)
+    tc.tl.enrich(adata, "kmeans", {"late": adata.obs_names[adata.obs["kmeans"] == "2"]})
+    ax = tc.pl.heatmap(adata[::2], "kmeans", terms="enrich", show=False)
+    assert "late" in [text.get_text() for text in ax.texts]
+    tc.tl.kmeans(adata, 7)
+    with pytest.raises(ValueError, match="Enrich it again"):
+        tc.pl.heatmap(adata, "kmeans", terms="enrich", show=False)
+
+
+@pytest.mark.parametrize(("n_times", "n_conditions"), [(67, 1), (14, 3), (7, 2), (13, 5)])
+def test_times_do_not_overlap(n_times, n_conditions):
+    times = np.geomspace(0.125, 900, n_times)
+    adata = tc.datasets.simulate(90, times=times, n_conditions=n_conditions)
+    ax = tc.pl.heatmap(adata, "true_cluster", show=False)
+    ax.figure.canvas.draw()
+    boxes = [text.get_window_extent() for text in ax.get_xticklabels()]
+    assert len(boxes) >= max(n_conditions, 4)
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))

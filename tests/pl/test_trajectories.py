@@ -94,3 +94,27 @@ def test_errors_leave_no_figure(adata, options, message):
     with pytest.raises(ValueError, match=message):
         tc.pl.trajectories(adata, **options)
     assert not plt.get_fignums()
+
+
+@pytest.mark.parametrize(
+    ("times", "log_time", "scale"),
+    [
+        (np.geomspace(1, 900, 30), None, "symlog"),
+        (np.geomspace(1, 900, 30), False, "linear"),
+        ([0, 1, 2, 4, 8, 240], None, "linear"),
+        (range(30), None, "linear"),
+    ],
+)
+def test_time_is_logarithmic_where_most_of_it_would_be_hidden(times, log_time, scale):
+    adata = tc.datasets.simulate(30, times=times)
+    ax = tc.pl.trajectories(adata, "true_cluster", log_time=log_time, show=False)
+    assert ax.get_xscale() == scale
+    np.testing.assert_allclose(members(ax)[0, :, 0], times)
+
+
+def test_of_thousands_of_clusters_the_largest_are_drawn():
+    adata = by_time(walks(3000, 4))
+    adata.obs["many"] = np.minimum(np.arange(3000), 2900)
+    ax = tc.pl.trajectories(adata, "many", show=False)
+    assert "2,901 clusters  (n = 3,000), the largest 1,000" in ax.get_title()
+    np.testing.assert_allclose(ax.lines[1].get_ydata(), adata.X[2900:].mean(axis=0))

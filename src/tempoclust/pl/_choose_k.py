@@ -57,6 +57,7 @@ def choose_k(
             panel.axhline(bar, c="0.5", lw=0.8, ls="--")
         if name == "hartigan":
             panel.set_yscale("symlog", linthresh=1)
+            panel.set_ylim(bottom=min(0, 1.5 * scores[name].min()))
             panel.yaxis.set_major_formatter("{x:g}")
         panel.set_title(title, size="medium")
         _figure.draw_k_axis(panel, scores.index)

@@ -24,7 +24,7 @@ def coupling(
     *,
     metric: str = "frechet",
     metric_kwds: Mapping[str, Any] | None = None,
-    log_time: bool = False,
+    log_time: bool | None = None,
     sample: str | int | None = None,
     condition: str | None = None,
     layer: str | None = None,
@@ -46,8 +46,7 @@ def coupling(
         ``"frechet"`` or ``"dtw"``.
     metric_kwds
         The metric's options, as in :func:`tempoclust.tl.distance`.
-    log_time
-        Whether to spread early times out, on an axis that is logarithmic away from 0.
+    $log_time
     $selection
     ax
         The axes to draw in.

@@ -101,13 +101,21 @@ def finish(axes: T, show: bool | None) -> T | None:
     return None
 
 
-def draw_time_axis(ax: Axes, axis: TimeAxis, log_time: bool) -> None:
-    """Set up a true time axis, with a tick at each time that was sampled."""
+def scale_time(ax: Axes, axis: TimeAxis, log_time: bool | None = None) -> bool:
+    """Make the time axis logarithmic if asked to, or if a linear one would hide most times."""
     times = np.unique(axis.times)
+    if log_time is None:
+        log_time = len(times) >= 12 and times[0] >= 0 and np.median(times) < times[-1] / 10
     if log_time:
         # Ticks stand at powers of ten, so the linear part must end at one to keep them off 0.
         linear = 10 ** np.floor(np.log10(np.abs(times[times != 0]).min()) + 0.5)
         ax.set_xscale("symlog", linthresh=linear, linscale=0.5)
+    return log_time
+
+
+def draw_time_axis(ax: Axes, axis: TimeAxis, log_time: bool | None = None) -> None:
+    """Set up a true time axis, with a tick at each time that was sampled."""
+    times, log_time = np.unique(axis.times), scale_time(ax, axis, log_time)
     shown = ax.xaxis.get_transform().transform(times)
     longest = max(len(f"{time:g}") for time in times)
     if np.diff(shown).min() > np.ptp(shown) * 0.036 * (longest + 0.6):
@@ -125,17 +133,19 @@ def draw_time_axis(ax: Axes, axis: TimeAxis, log_time: bool) -> None:
 
 def draw_time_cells(side: Axis, axis: TimeAxis) -> None:
     """Label one side of an image that has a cell for each time, and part its conditions."""
-    most = max(12 // len(axis.segments), 2)
-    ticks = [
-        t for s in axis.segments for t in range(s.start, s.stop, -((s.start - s.stop) // most))
-    ]
-    side.set_ticks(
-        ticks,
-        [f"{time:.3g}" if time < 100 else f"{time:.0f}" for time in axis.times[ticks]],
-        size="small",
-    )
-    side.set_label_text(time_label(axis), **LITERAL)
     ax, upright = side.axes, side is side.axes.yaxis
+    labels = [f"{time:.3g}" if abs(time) < 100 else f"{time:.0f}" for time in axis.times]
+    inches = (ax.bbox.height if upright else ax.bbox.width) / ax.figure.dpi
+    # The cells that a label takes, with some air.
+    needs = (0.2 if upright else 0.075 * max(map(len, labels)) + 0.05) * len(labels) / inches
+    ticks = [
+        tick
+        for part in axis.segments
+        for tick in range(part.start, part.stop, math.ceil(needs))
+        if tick == part.start or part.stop == len(labels) or part.stop - tick >= needs
+    ]
+    side.set_ticks(ticks, [labels[tick] for tick in ticks], size="small")
+    side.set_label_text(time_label(axis), **LITERAL)
     for bound in axis.bounds[1:-1]:
         (ax.axhline if upright else ax.axvline)(bound - 0.5, c="white", lw=2)
     if len(axis.conditions) > 1:
@@ -143,7 +153,7 @@ def draw_time_cells(side: Axis, axis: TimeAxis) -> None:
         middles = (axis.bounds[1:] + axis.bounds[:-1] - 1) / 2
         turned: dict[str, Any] = {"rotation": 90, "va": "center"} if upright else {}
         outer.set_ticks(middles, axis.conditions, **turned, **LITERAL)
-        outer.set_tick_params(length=0, pad=2)
+        outer.set_tick_params(length=0, pad=5)
         outer.axes.spines[:].set_visible(False)
 
 

@@ -8,6 +8,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._data.colors import SCATTERED
+from .._data.labels import labels_of
 from .._data.read import require_anndata
 from .._data.selection import Selection, gene_names
 from .._data.text import listing
@@ -81,9 +82,14 @@ def heatmap(
     selection = replace(selection, standardize=standardize is None or standardize)
     groups, axis = read_clusters(adata, key, clusters, selection, np.ones(adata.n_obs, bool), False)
     groups = [group for group in groups if clusters is not None or group.name != SCATTERED]
-    if not 1 <= len(groups) <= _MOST_CLUSTERS:
+    if not groups:
         raise ValueError(
-            f"obs[{key!r}] has {len(groups):,} clusters, and a heatmap takes 1 to "
+            f"Every gene is scattered in obs[{key!r}]. Cluster with other settings, or draw them "
+            "with clusters='scattered'."
+        )
+    if len(groups) > _MOST_CLUSTERS:
+        raise ValueError(
+            f"obs[{key!r}] has {len(groups):,} clusters, and a heatmap takes at most "
             f"{_MOST_CLUSTERS}. Pick some with clusters=[...]."
         )
     names, total = gene_names(adata, genes).to_numpy(), sum(len(group.rows) for group in groups)
@@ -140,6 +146,10 @@ def heatmap(
     ax.grid(False)
     if timed:
         _figure.draw_time_cells(ax.xaxis, axis)
+    for c, part in enumerate(axis.segments if len(axis.segments) > 1 else ()):
+        # Under its name, each condition shows the dashes that it has in the trends.
+        ends, height = np.add([part.start, part.stop], [-0.3, -0.7]), [-0.04 / inches] * 2
+        ax.plot(ends, height, c="0.2", lw=1.3, ls=_figure.dashes(c), clip_on=False)
     indent = _draw_names(ax, spots, min(7.0, 60 * inches / max(len(spots), 1)), inches)
     for group, top, height in zip(groups, tops, heights, strict=False):
         if enriched is not None:
@@ -171,7 +181,20 @@ def _significant(adata: AnnData, terms: str, key: str) -> pd.DataFrame:
         raise ValueError(
             f"uns[{terms!r}] is about obs[{result['params']['key']!r}]. Enrich {key!r} first."
         )
-    return result["table"][result["table"]["fdr"] <= 0.05]
+    table = result["table"][result["table"]["fdr"] <= 0.05]
+    names = gene_names(adata, result["params"].get("genes"))
+    tested = {
+        (gene, cluster)
+        for cluster, genes in zip(table["cluster"], table["genes"], strict=True)
+        for gene in genes.split(", ")
+    }
+    present = set(names)
+    moved = tested - set(zip(names, labels_of(adata, key), strict=True))
+    if any(gene in present for gene, _ in moved):
+        raise ValueError(
+            f"obs[{key!r}] has changed since uns[{terms!r}] was made. Enrich it again."
+        )
+    return table
 
 
 def _by_peak(values: np.ndarray, axis: TimeAxis) -> np.ndarray:
@@ -204,6 +227,8 @@ def _draw_trend(ax: Axes, group: Cluster, axis: TimeAxis, top: float, height: fl
         trend.plot(
             axis.times[part], values.mean(axis=0), c=group.color, lw=1.3, ls=_figure.dashes(c)
         )
+    _figure.scale_time(trend, axis)
+    trend.minorticks_off()
     trend.set(xticks=[], yticks=[], xmargin=0)
     trend.spines[:].set_color("0.85")
     trend.set_ylabel(

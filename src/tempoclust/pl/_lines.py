@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
-
-_OUTLINE = [patheffects.Stroke(linewidth=3.6, foreground="white"), patheffects.Normal()]
+from matplotlib.patheffects import withStroke
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,8 @@ def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool, scale: Any
     """
     rng, share = np.random.default_rng(0), -(-max_lines // len(bundles))
     fits = sum(len(bundle.lines) for bundle in bundles) <= max_lines
-    few = len(bundles) <= 12
+    few, weight = len(bundles) <= 60, 2 if len(bundles) <= 12 else 1.4
+    shaded, alone = bundles[0].shades is not None, len({to_rgb(one.color) for one in bundles}) == 1
     lines, colors, depths = [], [], []
     for bundle in bundles:
         # Alone among members of its own colour, a line needs to be darker.
@@ -46,7 +45,9 @@ def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool, scale: Any
             chosen = rng.choice(chosen, share, replace=False)
             if len(bundles) == 1 and not bundle.scattered:
                 limits = np.quantile(bundle.values, [0.1, 0.9], axis=0)
-                ax.plot(bundle.times, limits.T, ":", color=dark, lw=1, zorder=3)
+                ax.plot(
+                    bundle.times, limits.T, ":", color="black" if shaded else dark, lw=1, zorder=3
+                )
         lines += list(np.stack(np.broadcast_arrays(bundle.times, bundle.values[chosen]), axis=-1))
         if bundle.shades is None:
             colors += [to_rgb(bundle.color)] * len(chosen)
@@ -57,17 +58,17 @@ def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool, scale: Any
         ax.plot(
             bundle.times,
             bundle.values.mean(axis=0, dtype=np.float64),
-            color=dark if len(bundles) == 1 else bundle.color,
+            color="black" if shaded and alone else dark if len(bundles) == 1 else bundle.color,
             linestyle=bundle.dashes,
-            linewidth=2 if few else 1,
-            path_effects=_OUTLINE if few else [],
+            linewidth=weight if few else 1,
+            path_effects=[withStroke(linewidth=1.8 * weight, foreground="white")] if few else [],
             zorder=3,
             visible=not bundle.scattered,
         )
     # Shuffled, so that no cluster hides the others.
     order = sorted(rng.permutation(len(lines)), key=lambda i: depths[i])
     # Where colours mix, members recede so that the centres stay legible.
-    ink = 4 if bold else 7 if bundles[0].shades is not None else 3 if len(bundles) == 1 else 2
+    ink = 4 if bold else 7 if shaded else 3 if alone else 2
     members = LineCollection(
         [lines[i] for i in order],
         colors=[colors[i] for i in order],

@@ -63,7 +63,7 @@ def spline_fits(
     dfs = np.unique(default_dfs(axis, 3) if df is None else np.array(df, float))
     with Workers(1) as workers:
         parts = smoothers(data, workers)
-        fits = [fit(data, parts, value, None, 200).values for value in dfs]
+        fits = [fit(data, parts, value, None, 1000).values for value in dfs]
     order = [i for name in names for i in np.flatnonzero(found == name)]
     several = len(axis.conditions) > 1
     ncols = ncols or (len(parts) if several else None)
@@ -71,7 +71,7 @@ def spline_fits(
     for place, panel in enumerate(axes):
         i, c = order[place // len(parts)], place % len(parts)
         own = (data.point >= axis.bounds[c]) & (data.point < axis.bounds[c + 1])
-        _figure.draw_time_axis(panel, axis, False)
+        _figure.draw_time_axis(panel, axis)
         panel.plot(axis.times[data.point[own]], data.values[i, own], "o", ms=2.5, c="0.35", mew=0)
         lines = []
         for course, color in zip(fits, palette(list(dfs)), strict=True):

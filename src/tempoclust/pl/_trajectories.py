@@ -7,6 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap
 
 from .._data.colors import SCATTERED, colors_of, palette
 from .._data.curves import kind_of
@@ -21,7 +22,10 @@ from . import _figure
 from ._figure import LITERAL
 from ._lines import Bundle, draw
 
-_MOST_APART = 49
+_MOST_APART, _MOST_OVERLAID = 49, 1000
+
+#: From faint to strong, and nowhere so dark that a black mean would vanish.
+_SHADES = LinearSegmentedColormap.from_list("shades", ["#e8d567", "#7ccba2", "#2a7fba"])
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ def trajectories(
     senators: bool = False,
     color: str | Literal[False] | None = None,
     relative: bool = False,
-    log_time: bool = False,
+    log_time: bool | None = None,
     max_lines: int = 1000,
     ncols: int | None = None,
     ylabel: str | None = None,
@@ -86,8 +90,7 @@ def trajectories(
     relative
         Whether to subtract each trajectory's mean. That shows slope clusters as the metric sees
         them, without their levels.
-    log_time
-        Whether to spread early times out, on an axis that is logarithmic away from 0.
+    $log_time
     max_lines
         The most members to draw in a panel. Beyond it they are a sample, and a single cluster gets
         dotted lines at the 10th and 90th percentile. Those, the mean and the count are of all.
@@ -115,7 +118,7 @@ def trajectories(
         color, name = f"{key}_confidence", "Membership"
     else:
         name = color or ""
-    shades, scale = None, ScalarMappable(cmap="viridis_r")
+    shades, scale = None, ScalarMappable(cmap=_SHADES)
     if color:
         shades = pd.to_numeric(per_row(adata, "color", color)).to_numpy(float, na_value=np.nan)
         scale.set_clim(np.nanmin(shades), np.nanmax(shades))
@@ -140,14 +143,17 @@ def trajectories(
     for panel, content in zip(axes, contents, strict=True):
         if timed:
             _figure.draw_time_axis(panel, axis, log_time)
-        draw(panel, bundles(content, axis, shades), max_lines, senators, scale)
+        drawn = content
+        if len(content) > _MOST_OVERLAID:
+            drawn = sorted(content, key=lambda group: -len(group.rows))[:_MOST_OVERLAID]
+        draw(panel, bundles(drawn, axis, shades), max_lines, senators, scale)
         if len(content) > 1:
             _legend_of_clusters(panel, key, content, axis)
             continue
         title = SCATTERED if content[0].name == SCATTERED else f"{key} {content[0].name}"
         panel.set_title(f"{title}  ({content[0].count})", size="medium", **LITERAL)
         if len(axis.conditions) > 1 and panel is _figure.top_right(axes):
-            if color:
+            if color or all(group.name == SCATTERED for group in groups):
                 _figure.key(panel, [], [], "condition", axis.conditions)
             else:
                 _figure.key(panel, axis.conditions, palette(axis.conditions), "condition")
@@ -232,4 +238,6 @@ def _legend_of_clusters(ax: Axes, key: str, groups: list[Cluster], axis: TimeAxi
     _figure.key(ax, names, [group.color for group in groups], key, axis.conditions)
     if len(groups) > _figure.MOST_IN_LEGEND:
         total = sum(len(group.values) for group in groups)
-        ax.set_title(f"{key}: {len(groups):,} clusters  (n = {total:,})", size="medium", **LITERAL)
+        title = f"{key}: {len(groups):,} clusters  (n = {total:,})"
+        title += f", the largest {_MOST_OVERLAID:,} drawn" * (len(groups) > _MOST_OVERLAID)
+        ax.set_title(title, size="medium", **LITERAL)
