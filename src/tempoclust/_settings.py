@@ -1,4 +1,4 @@
-"""The memory limit, and the refusal of work that exceeds it."""
+"""What users can set for the whole package."""
 
 import re
 
@@ -19,7 +19,8 @@ class Settings:
         """Size in bytes of the largest dense matrix that a call may allocate.
 
         Set it to a number of bytes or to text such as ``"16GB"``. The default, 4 GB, holds the
-        distances of 22,360 trajectories in float64 or 31,622 in float32.
+        distances of 22,360 trajectories in float64 or 31,622 in float32. Under a job's or a
+        container's cap, the memory that is left is a limit too.
         """
         return self._max_memory
 
@@ -45,13 +46,3 @@ def format_bytes(size: int) -> str:
     """Write a size in the largest decimal unit that it reaches."""
     unit = next((unit for unit, factor in _UNITS.items() if size >= factor), "b")
     return f"{size / _UNITS[unit]:.4g} {unit.upper()}"
-
-
-def require_memory(size: int, what: str, alternative: str) -> None:
-    """Refuse an allocation of `size` bytes that is past the limit, before it is made."""
-    if size > settings.max_memory:
-        raise ValueError(
-            f"{what} would take {format_bytes(size)}, over the limit of "
-            f"{format_bytes(settings.max_memory)}. {alternative}, or raise the limit with "
-            f"tc.settings.max_memory = '{size // 10**9 + 1}GB'."
-        )

@@ -5,6 +5,7 @@ import inspect
 import logging
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
@@ -12,6 +13,8 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import tempoclust as tc
+
+from ._memory import require_room
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -67,7 +70,11 @@ def _parser() -> argparse.ArgumentParser:
         help="z-score each trajectory first (default: as the method does)",
     )
     add("--dynamic", action="store_true", help="cluster only the genes that change over time")
-    add("--log-time", action="store_true", help="plot time on a logarithmic axis")
+    add(
+        "--log-time",
+        action=argparse.BooleanOptionalAction,
+        help="plot time on a logarithmic axis (default: if it is very uneven)",
+    )
     add("--format", choices=("png", "pdf", "svg"), default="png", help="of figures (default: png)")
     add("--seed", type=int, default=0, help="default: 0")
     add("--n-jobs", type=int, metavar="N", help="threads (default: all cores)")
@@ -79,10 +86,13 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     args = _parser().parse_args(argv)
-    logging.basicConfig(format="%(message)s")
+    # Tables and figures read the data again, and would repeat what was left out.
+    handler, said = logging.StreamHandler(), Counter[str]()
+    handler.addFilter(lambda record: said.update([record.msg]) or said[record.msg] == 1)
+    logging.basicConfig(format="%(message)s", handlers=[handler])
     try:
         _run(args)
-    except (ValueError, TypeError, OSError, LookupError, ImportError) as error:
+    except (ValueError, TypeError, OSError, LookupError, ImportError, MemoryError) as error:
         print("tempoclust: error:", " ".join(str(error).split()), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
@@ -143,6 +153,7 @@ def _load(args: argparse.Namespace) -> "AnnData":
         return tc.datasets.toy()
     if not path.is_file():
         raise ValueError(f"There is no file {path}. Check the path.")
+    require_room(path.stat().st_size, f"Reading {path.name}", "Subset it")
     try:
         return anndata.read_h5ad(path)
     except Exception as error:  # h5py and anndata raise many kinds for a file that is not theirs
@@ -157,9 +168,10 @@ def _normalize(adata: "AnnData", args: argparse.Namespace) -> None:
 
     found = Replacement.of(adata, "normalize", args.layer, copy=False)
     axis = found.plan.axis
+    times = [f"{time:g}" for time in sorted(set(axis.times))]
     print(
         f"read {adata.n_obs:,} rows at the times",
-        *(f"{time:g}" for time in sorted(set(axis.times))),
+        *(times if len(times) <= 24 else [*times[:12], "...", *times[-4:]]),
         *filter(None, [axis.unit]),
         *(["in the conditions", *axis.conditions] if axis.conditions else []),
     )
@@ -213,7 +225,7 @@ def _cluster(adata: "AnnData", args: argparse.Namespace) -> list[str]:
     return keys
 
 
-def _figures(adata: "AnnData", keys: list[str], log_time: bool) -> Iterator[tuple[str, Any]]:
+def _figures(adata: "AnnData", keys: list[str], log_time: bool | None) -> Iterator[tuple[str, Any]]:
     import matplotlib.pyplot as plt
 
     plt.switch_backend("agg")  # no window, and no need of a display

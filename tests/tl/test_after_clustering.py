@@ -157,3 +157,10 @@ def test_gene_lists_keep_text_as_text(with_leftovers, tmp_path):
     lines = [line.split("\t") for line in (tmp_path / "genes.gmt").read_text().splitlines()]
     assert [line[0] for line in lines] == ["kmeans_0", "kmeans_1"]
     assert sorted(lines[0][2:] + lines[1][2:]) == sorted(["'=cmd", *with_leftovers.obs_names[1:12]])
+
+
+def test_accents_in_a_gmt_file_match_however_they_are_composed(clustered, tmp_path):
+    clustered.obs_names = ["caf\u00e9", *clustered.obs_names[1:]]
+    (tmp_path / "sets.gmt").write_text("term\t\tcafe\u0301\n", "utf-8")
+    tc.tl.enrich(clustered, "k", tmp_path / "sets.gmt")
+    assert clustered.uns["enrich"]["table"]["overlap"].sum() == 1

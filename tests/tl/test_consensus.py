@@ -222,3 +222,20 @@ def test_duplicates(n_distinct):
     adata = by_time(walks(n_distinct, 5).repeat(12, axis=0))
     tc.tl.consensus(adata, [2, 3, 4], n_resamples=10)
     assert same_partition(adata.obs["consensus_4"], np.arange(n_distinct).repeat(12))
+
+
+def test_a_rerun_leaves_nothing_of_the_last():
+    adata, quick = groups(0, 3), {"n_resamples": 8, "n_references": 0}
+    fresh = tc.tl.consensus(adata, [2, 3], copy=True, **quick)
+    tc.tl.consensus(adata, [3, 4, 5], metric="slope", store_matrix=True, **quick)
+    tc.tl.consensus(adata, [2, 3], **quick)
+    assert_same(contents(adata), contents(fresh))
+
+
+@pytest.mark.parametrize("k", [1, 4])
+def test_fitting_on_a_sample_of_each_resample(k, monkeypatch):
+    monkeypatch.setattr("tempoclust._cluster.methods.MOST_FITTED", 300)
+    adata = groups(0, k, size=600) if k > 1 else by_time(walks(2400, 12))
+    tc.tl.consensus(adata, range(2, 7), n_resamples=30, max_leaves=600)
+    assert adata.uns["consensus"]["best_k"] == k
+    assert k == 1 or adjusted_rand_score(adata.obs["truth"], adata.obs["consensus"]) > 0.98

@@ -193,3 +193,9 @@ def test_scan_equals_pca():
 def test_bad_arguments(options, message):
     with pytest.raises(ValueError, match=message):
         tc.tl.smooth(by_time(walks(5, 6)), **options)
+
+
+@pytest.mark.parametrize(("times", "said"), [(np.geomspace(1, 900, 30), 1), (range(30), 0)])
+def test_times_that_the_grid_steps_over_are_reported(times, said, log):
+    tc.tl.spline_clusters(tc.datasets.simulate(30, times=times), 2)
+    assert sum("17 of the 30 times" in line for line in log) == said

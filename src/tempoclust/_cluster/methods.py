@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .._memory import require_memory
 from .._metrics import pairwise
 from .._metrics.pointwise import squared
 from .._metrics.space import Space
 from .._parallel import Workers
-from .._settings import require_memory
 from .chain import LINKAGES
 from .kmeans import KMeans
 from .pam import pam

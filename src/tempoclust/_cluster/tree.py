@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from .._memory import require_memory
 from .._metrics import pairwise
 from .._metrics.pointwise import euclidean
 from .._metrics.space import Space
 from .._parallel import Workers
-from .._settings import require_memory
 from .chain import agglomerate
 from .ward import ward
 

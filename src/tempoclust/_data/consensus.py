@@ -16,7 +16,7 @@ from .._cluster.resample import NOT_DRAWN
 from .._timecourse import TimeCourse, spread
 from .colors import colors_by_name, palette
 from .labels import as_labels, numbering
-from .write import result_of
+from .write import record_of, result_of
 
 
 def _tracking_colors(partitions: list[np.ndarray]) -> list[list[str]]:
@@ -46,7 +46,7 @@ def row_slots(
     found: list[Partition],
     items: list[np.ndarray],
 ) -> dict[str, dict[str, Any]]:
-    """Return what is stored by row, and the colours."""
+    """Return what is stored by row, the colours, and what is to be removed."""
     n, rows = adata.n_obs, course.rows
     resamples = np.full((n, labels.shape[0] * labels.shape[1]), NOT_DRAWN, np.uint8)
     resamples[rows] = labels.reshape(-1, len(rows)).T
@@ -63,7 +63,22 @@ def row_slots(
     uns = {f"{name}_colors": colors for name, colors in zip(obs, tracked, strict=True)}
     obs[key] = obs[f"{key}_{best}"].copy() if best > 1 else as_labels(n, rows, rows * 0)
     uns[f"{key}_colors"] = uns.get(f"{key}_{best}_colors", tracked[0][:1])
-    return {"obs": obs, "obsm": obsm, "uns": uns}
+    slots = {"obs": obs, "obsm": obsm, "uns": uns}
+    return {slot: old | slots.get(slot, {}) for slot, old in _outdated(adata, key, ks).items()}
+
+
+def _outdated(adata: AnnData, key: str, ks: list[int]) -> dict[str, dict[str, Any]]:
+    """Return what an earlier run under this key left, which would pass for part of the new one."""
+    earlier = record_of(adata, key)
+    if earlier.get("tool") != "tempoclust.consensus":
+        return {"obs": {}, "obsm": {}, "obsp": {}, "uns": {}}
+    gone = [k for k in earlier["params"]["n_clusters"] if k not in ks]
+    return {
+        "obs": dict.fromkeys(f"{key}_{k}" for k in gone),
+        "obsm": dict.fromkeys(f"{key}_items_{k}" for k in gone),
+        "obsp": {f"{key}_matrix": None},
+        "uns": dict.fromkeys(f"{key}_{k}{end}" for k in gone for end in ("", "_colors")),
+    }
 
 
 def cluster_table(ks: list[int], slots: dict[str, dict[str, Any]], key: str) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Gene sets, in the forms in which people have them."""
 
+import unicodedata
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -37,11 +38,11 @@ def gene_sets(given: Any) -> dict[str, set[str]]:
 
 def _read_gmt(path: Path) -> list[Any]:
     try:
-        lines = path.expanduser().read_text("utf-8-sig").split("\n")
+        text = path.expanduser().read_text("utf-8-sig")
     except UnicodeError:
         raise ValueError(f"{path.name} is no UTF-8 text. Unpack it, or save it as UTF-8.") from None
     pairs = []
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(unicodedata.normalize("NFC", text).split("\n"), 1):
         # A spreadsheet pads rows with tabs, and may put cells in quotes.
         cells = [cell.strip().strip('"').strip() for cell in line.split("\t")]
         if not any(cells) or cells[0].startswith("#"):

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._settings import require_memory
+from .._memory import require_memory
 from .text import listing
 
 

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from .. import _logging
+from .._memory import require_room
 from .._parallel import spans
 from .._timecourse import TimeAxis, TimeCourse, varies, z_scores
 from . import missing
@@ -14,14 +16,35 @@ from .matrices import dense, matrix_of
 from .selection import Plan, Selection, plan
 from .text import as_text, listing
 
+#: What the hungriest tool needs beside any matrix that it checks by itself.
+_COPIES, _BYTES_PER_ROW = 5, 500
+
 
 def require_anndata(adata: object) -> None:
-    """Refuse anything else, since a data frame would fail later and obscurely."""
+    """Refuse anything else, since a data frame would fail later and obscurely.
+
+    Where anndata's lazy reader left `obs`, `var` and `uns` on disk, they are loaded.
+    """
     if not isinstance(adata, AnnData):
         raise TypeError(
             f"Expected an AnnData, not a {type(adata).__name__}. For a table of genes × time "
             "points, pass anndata.AnnData(table)."
         )
+    if lazy := [n for n in ("obs", "var") if not isinstance(getattr(adata, n), pd.DataFrame)]:
+        import dask
+
+        for name in lazy:
+            setattr(adata, name, getattr(adata, name).to_memory())
+        adata.uns = dask.compute(dict(adata.uns))[0]
+
+
+def require_room_for(n_rows: int, n_columns: int) -> None:
+    """Refuse trajectories whose working copies the process has no memory for."""
+    require_room(
+        n_rows * (_COPIES * 8 * n_columns + _BYTES_PER_ROW),
+        f"Working on {n_rows:,} × {n_columns:,} values",
+        "Select fewer rows with mask_obs",
+    )
 
 
 def read(
@@ -30,10 +53,12 @@ def read(
     """Return the usable trajectories among `rows`, and the selection as it should be recorded."""
     if selection.use_rep is None:
         chosen = plan(adata, selection)
+        require_room_for(len(rows), len(chosen.axis.times))
         selection, values = chosen.selection, averaged(adata, chosen, rows)
         axis: TimeAxis | None = chosen.axis
     else:
         axis, values = _stored_matrix(adata, selection)
+        require_room_for(len(rows), values.shape[1])
         values = _rows_of(values, rows)
 
     usable, reasons = np.ones(len(rows), bool), []

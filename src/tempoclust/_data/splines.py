@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .._memory import require_memory
 from .._parallel import Workers
-from .._settings import require_memory
 from .._stats.splines import Smoother
 from .._timecourse import TimeAxis, TimeCourse, spread
 from .curves import DERIVATIVE, axis_entries

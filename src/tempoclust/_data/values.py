@@ -9,7 +9,7 @@ from anndata import AnnData
 
 from .design import design_of
 from .matrices import dense, layer_names, matrix_of
-from .read import rows_with_gaps
+from .read import require_room_for, rows_with_gaps
 from .selection import Plan, Selection, plan
 from .write import design_entries
 
@@ -17,6 +17,7 @@ from .write import design_entries
 def measured(adata: AnnData, chosen: Plan, rows: np.ndarray | None = None) -> np.ndarray:
     """Return rows × the measurements of a plan, NaN where one is missing. It may be `X` itself."""
     rows = np.arange(adata.n_obs) if rows is None else rows
+    require_room_for(len(rows), len(chosen.point))
     matrices = [dense(matrix_of(adata, layer)) for layer in chosen.layers]
     if len(rows) < adata.n_obs:
         matrices = [matrix[rows] for matrix in matrices]

@@ -35,7 +35,7 @@ class Target:
     def store(self, keep: Any = None, **slots: Mapping[Any, Any]) -> AnnData | None:
         """Write entries to slots, keep the rows of a mask, and return the copy, if any.
 
-        The layer None is `X`.
+        The layer None is `X`, and an entry of None is removed.
         """
         adata = self._adata
         if self._copy:
@@ -44,7 +44,9 @@ class Target:
             _logging.warning("received a view of an AnnData; it becomes a copy, with the results")
             adata.uns = deepcopy(dict(adata.uns))
         # A new dict, since another AnnData may share the old one.
-        uns = {**adata.uns, **_storable(slots.pop("uns", {}))}
+        given = slots.pop("uns", {})
+        uns = {name: old for name, old in adata.uns.items() if given.get(name, 0) is not None}
+        uns |= _storable(given)
         for key, column in slots.get("obs", {}).items():
             # Colours that the user chose outlive a rerun that finds as many clusters.
             n_colors = len(uns.get(f"{key}_colors", ()))
@@ -54,6 +56,9 @@ class Target:
             for key, value in entries.items():
                 if key is None:
                     adata.X = value
+                elif value is None:
+                    if key in getattr(adata, slot):
+                        del getattr(adata, slot)[key]
                 else:
                     getattr(adata, slot)[key] = value
         adata.uns = uns

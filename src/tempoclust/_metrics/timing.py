@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._jit import inlined, kernel
-from .._settings import require_memory
+from .._memory import require_memory
 from .._timecourse import TimeAxis, varies, z_scores
 from .lanes import load, minimum, multiply_add, splat, width
 from .packs import aligned, pack, put

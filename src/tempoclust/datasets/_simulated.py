@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from .._data.labels import as_labels
 from .._data.text import as_text
-from .._settings import require_memory
+from .._memory import require_memory
 from .._timecourse import z_scores
 from ..pp import setup
 

@@ -4,8 +4,8 @@ from anndata import AnnData
 from .._cluster.consensus import matrix
 from .._data.consensus import Stored
 from .._docs import shared
+from .._memory import require_memory
 from .._parallel import Workers
-from .._settings import require_memory
 
 
 @shared

@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 
 from .._data.text import as_text, listing
+from .._memory import require_room
 from ._head import BLANKS, IDENTIFIER, Head, is_comment, read_head
 from ._numbers import MISSING, NUMBER, as_numbers, decimal_mark
 
@@ -118,6 +119,10 @@ def read_grid(
     path = Path(source).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}. Check the path.")
+    # As cells, text takes several times its size, and a packed file several times that.
+    packed = is_workbook or path.suffix.lower() == ".gz"
+    size = path.stat().st_size * (24 if packed else 6)
+    require_room(size, f"Reading {path.name}", "Split the table")
     try:
         if is_workbook:
             text = _sheet_as_text(path, sheet)

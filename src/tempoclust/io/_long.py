@@ -7,7 +7,7 @@ from .._data.labels import joint_codes
 from .._data.text import as_text
 from .._data.times import unit_in
 from .._docs import shared
-from .._settings import require_memory
+from .._memory import require_memory, require_room
 from ._columns import annotations, gene_table
 from ._grid import Grid, Source, read_grid
 from ._samples import CONDITION, described
@@ -46,6 +46,7 @@ def read_long(
     columns go to `obs` if they are constant for each gene, and to `var` if for each sample.
     """
     grid = read_grid(path, sheet=sheet, decimal=decimal, encoding=encoding)
+    require_room(100 * len(grid.cells), f"Sorting {len(grid.cells):,} rows", "Split the table")
     roles = {"gene": gene, "condition": condition, "time": time, "replicate": replicate}
     at = {what: grid.find(what, name) for what, name in roles.items() if name is not None}
     keys = pd.DataFrame({what: _key(grid, i, what == "time") for what, i in at.items()})

@@ -19,8 +19,8 @@ from .._data.tiles import over_tiles
 from .._data.times import unit_in
 from .._data.write import Target, described, design_entries, record
 from .._docs import shared
+from .._memory import require_memory
 from .._parallel import Workers
-from .._settings import require_memory
 from .._stats.sums import group_sums
 
 #: More distinct times than this are no capture times.

@@ -12,7 +12,7 @@ from .._data.selection import Plan, Selection, masked_rows, plan
 from .._data.values import measured
 from .._data.write import Target, described, record, result_key
 from .._docs import shared
-from .._settings import require_memory
+from .._memory import require_memory
 from .._stats import ftest
 from .._timecourse import spread
 

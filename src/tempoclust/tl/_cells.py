@@ -13,8 +13,8 @@ from .._data.text import listing
 from .._data.tiles import over_tiles
 from .._data.write import Target, result_key
 from .._docs import shared
+from .._memory import require_memory
 from .._parallel import Workers
-from .._settings import require_memory
 from .._stats.sums import group_sums
 
 

@@ -24,8 +24,8 @@ from .._data.selection import Selection, masked_rows, plan
 from .._data.values import measured
 from .._data.write import Target, described, record, result_key
 from .._docs import shared
+from .._memory import limit, require_memory, require_room
 from .._parallel import Workers, spans
-from .._settings import require_memory, settings
 from ._arguments import (
     Measurable,
     by_shape,
@@ -164,6 +164,9 @@ def consensus(
         f"The labels of {len(ks) * n_resamples:,} clusterings",
         "Lower n_resamples, try fewer k",
     )
+    # While they are sorted, the labels exist three times, beside each item's mean consensus.
+    working = adata.n_obs * (3 * len(ks) * n_resamples + 24 * sum(ks)) + 12 * n_leaves**2
+    require_room(working, "The consensus", "Lower n_resamples or max_leaves, try fewer k")
     if store_matrix:
         require_memory(8 * adata.n_obs**2, "The consensus matrix", "Leave store_matrix out")
     standardized = bool(data.params.get("standardize"))
@@ -177,8 +180,8 @@ def consensus(
         labels = np.stack(run(resampler, seeds, workers, "resamples"), axis=1)
         pairs, serial = Pairs(labels[0][:, leaves], workers), workers.serial()
         # Each tree needs a matrix of its own, so only as many grow at once as the limit holds.
-        found = []
-        for some in spans(len(ks), settings.max_memory // (8 * n_leaves**2)):
+        found, size = [], 8 * n_leaves**2
+        for some in spans(len(ks), max(limit(len(ks) * size) // size, 1)):
             found += workers.map(
                 lambda i: partition(pairs, labels[i][:, leaves], ks[i], final_linkage, serial),
                 range(len(ks))[some],

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from .._data.selection import Selection, masked_rows
 from .._data.write import Target, described, record, result_key
 from .._docs import shared
+from .._memory import require_memory
 from .._metrics import pairwise
 from .._parallel import Workers
-from .._settings import require_memory
 from ._arguments import measurable
 
 

@@ -13,7 +13,7 @@ from .._data.selection import gene_names, masked_rows
 from .._data.text import listing
 from .._data.write import Target, described, record, result_key
 from .._docs import shared
-from .._settings import require_memory
+from .._memory import require_memory
 from .._stats.ftest import false_discovery_rates
 
 

@@ -12,8 +12,8 @@ from .._data.labels import numbered
 from .._data.selection import Selection, masked_rows
 from .._data.write import Target, described, record, result_key
 from .._docs import shared
+from .._memory import require_memory
 from .._parallel import Workers
-from .._settings import require_memory
 from .._timecourse import spread
 from ._arguments import (
     by_shape,

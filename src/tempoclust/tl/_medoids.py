@@ -11,10 +11,10 @@ from .._cluster.clara import Effort, clara
 from .._cluster.pam import Medoids, pam
 from .._data.labels import as_labels, numbering
 from .._data.write import record
+from .._memory import limit, require_memory
 from .._metrics import pairwise
 from .._metrics.space import Space
 from .._parallel import Workers
-from .._settings import require_memory, settings
 from .._timecourse import TimeCourse
 
 
@@ -33,8 +33,8 @@ class Found:
 
 
 def rows_that_fit(space: Space) -> int:
-    """Return how many rows have a distance matrix within the memory limit."""
-    return math.isqrt(settings.max_memory // space.points.itemsize)
+    """Return how many of the rows have a distance matrix within the memory limit."""
+    return math.isqrt(limit(len(space) ** 2 * space.points.itemsize) // space.points.itemsize)
 
 
 def k_medoids(

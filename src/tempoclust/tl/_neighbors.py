@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from .._data.selection import Selection, masked_rows
 from .._data.write import Target, described, record, result_key
 from .._docs import shared
+from .._memory import require_memory
 from .._metrics import graph
 from .._metrics.neighbors import of_all, of_vectors
 from .._parallel import Workers
-from .._settings import require_memory
 from ._arguments import measurable, require_count
 
 #: Peak memory for each edge, while the graph is made symmetric.

@@ -130,8 +130,8 @@ class _Call:
         partition, results = k_medoids(space, k, weights, self.workers, self.rng, _EFFORT, fit)
         if results["sampled"]:
             _logging.warning(
-                f"PAM was sampled: tc.settings.max_memory allows exact PAM on {fit:,} {of}, "
-                f"and there are {len(space):,}"
+                f"PAM was sampled: tc.settings.max_memory and the free memory allow exact PAM on "
+                f"{fit:,} {of}, and there are {len(space):,}"
             )
         return partition, results | summary(partition, weights, "n_clusters", k)
 

@@ -1,6 +1,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
@@ -17,7 +18,7 @@ from .._data.write import Target, described, record, result_key
 from .._docs import shared
 from .._metrics.pointwise import euclidean
 from .._parallel import Workers
-from .._timecourse import cluster_means
+from .._timecourse import TimeAxis, cluster_means
 from ._arguments import require_count, require_distinct
 from ._hierarchical import tree_entries
 
@@ -82,6 +83,7 @@ def spline_clusters(
             data, spline = observations(adata, selection, rows), f"{key}_spline"
             fitted = fit(data, smoothers(data, workers), df, lam, n_points)
             curves, derivatives, selection = fitted.values, fitted.derivatives, data.selection
+            _report_crowding(data.axis, n_points)
             slots = fitted.slots(spline, adata.n_obs, selection.params() | call)
         elif (df, lam, n_points) != (None, None, 20) or standardize:
             raise ValueError(
@@ -111,3 +113,14 @@ def spline_clusters(
     slots["uns"][key] = record("spline_clusters", params, **results)
     slots["uns"][f"{key}_ward"] = record("spline_clusters", params, spline=spline)
     return target.store(obs={key: labels, f"{key}_ward": first, f"{key}_moved": moved}, **slots)
+
+
+def _report_crowding(axis: TimeAxis, n_points: int) -> None:
+    """Say so if the method's even grid steps over much of what was measured."""
+    times = np.unique(axis.times)
+    most = np.histogram(times, n_points - 1)[0].max()
+    if most > max(len(times) / 3, 5):
+        _logging.warning(
+            f"{most} of the {len(times)} times lie between two of the {n_points} evenly spaced "
+            "points that are compared. To give them weight, put the times on a log scale"
+        )
