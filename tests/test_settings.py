@@ -15,3 +15,16 @@ def test_mistakes():
             tc.settings.max_memory = value
     with pytest.raises(AttributeError):
         tc.settings.max_mem = "1GB"
+    with pytest.raises(ValueError, match="500_000"):
+        tc.settings.max_exact_rows = "many"
+
+
+@pytest.mark.parametrize("tool", ["neighbors", "hierarchical", "spline_clusters"])
+def test_quadratic_time_is_refused_past_the_limit(tool, monkeypatch):
+    adata = tc.datasets.simulate(51)
+    monkeypatch.setattr(tc.settings, "max_exact_rows", 50)
+    with pytest.raises(ValueError, match="max_exact_rows = 51"):
+        getattr(tc.tl, tool)(adata, 3)
+    assert tool not in adata.uns
+    tc.settings.max_exact_rows = 51
+    assert tool in getattr(tc.tl, tool)(adata, 3, copy=True).uns

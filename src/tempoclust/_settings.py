@@ -1,6 +1,8 @@
 """What users can set for the whole package."""
 
+import math
 import re
+from numbers import Real
 
 _UNITS = {"tb": 10**12, "gb": 10**9, "mb": 10**6, "kb": 10**3, "b": 1}
 
@@ -9,10 +11,10 @@ class Settings:
     """Package-wide settings, as ``tempoclust.settings``."""
 
     # Slots make a misspelt setting an error.
-    __slots__ = ("_max_memory",)
+    __slots__ = ("_max_exact_rows", "_max_memory")
 
     def __init__(self) -> None:
-        self.max_memory = "4GB"
+        self.max_memory, self.max_exact_rows = "4GB", 200_000
 
     @property
     def max_memory(self) -> int:
@@ -35,11 +37,37 @@ class Settings:
             )
         self._max_memory = size
 
+    @property
+    def max_exact_rows(self) -> int:
+        """The most trajectories that exact neighbours and Ward's tree compare pair by pair.
+
+        They need little memory, but four times as long for twice the rows. The default, 200,000,
+        takes minutes.
+        """
+        return self._max_exact_rows
+
+    @max_exact_rows.setter
+    def max_exact_rows(self, value: float) -> None:
+        if not (isinstance(value, Real) and 1 <= value < math.inf):
+            raise ValueError(f"max_exact_rows must be a number such as 500_000, not {value!r}.")
+        self._max_exact_rows: int = int(value)
+
     def __repr__(self) -> str:
-        return f"Settings(max_memory='{format_bytes(self.max_memory)}')"
+        memory = format_bytes(self.max_memory)
+        return f"Settings(max_memory={memory!r}, max_exact_rows={self.max_exact_rows})"
 
 
 settings = Settings()
+
+
+def require_few_rows(n_rows: int, what: str, alternative: str) -> None:
+    """Refuse work whose time is quadratic, past the limit."""
+    if n_rows > settings.max_exact_rows:
+        raise ValueError(
+            f"{what} would compare every pair of {n_rows:,} rows, over the limit of "
+            f"{settings.max_exact_rows:,}. {alternative}, or raise the limit with "
+            f"tc.settings.max_exact_rows = {n_rows}."
+        )
 
 
 def format_bytes(size: int) -> str:

@@ -1,4 +1,4 @@
-"""Time every public function at every size, with the memory that it adds (Linux only).
+"""Time every public function at every size, with its memory and its peer (Linux only).
 
 python tests/benchmarks/scale.py [NAME ...] prints a Markdown table of those that contain a NAME.
 """
@@ -9,18 +9,22 @@ import io
 import logging
 import os
 import sys
-import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
+from peers import PEERS
+from timing import seconds
 
 import tempoclust as tc
 from tempoclust.cli import main
 
 SIZES = [(n, n_times) for n in (300, 20_000, 200_000) for n_times in (4, 12, 67)]
-#: In order, since later calls use earlier results. With the most rows, if time is quadratic.
+#: In order, since later calls use earlier results. With the most rows, if the result is quadratic.
 CALLS = {
     "datasets.simulate": ("a.n_obs, times=a.n_vars",),
     "pp.setup": ("a",),
@@ -32,13 +36,13 @@ CALLS = {
     "io.read_long": ("long, gene='gene', time='time', value='value'",),
     "get.trajectories": ("a",),
     "tl.distance": ("a, copy=True", 20_000),
-    "tl.neighbors": ("a, copy=True", 20_000),
+    "tl.neighbors": ("a, copy=True",),
     "tl.pam": ("a, 6",),
     "tl.senators": ("a",),
     "tl.smooth": ("a",),
     "tl.smoothing_scan": ("a",),
-    "tl.spline_clusters": ("a, 6", 20_000),
-    "tl.hierarchical": ("a, 6", 20_000),
+    "tl.spline_clusters": ("a, 6",),
+    "tl.hierarchical": ("a, 6",),
     "tl.kmeans": ("a, 6",),
     "tl.fuzzy": ("a, 6",),
     "tl.patterns": ("a",),
@@ -69,7 +73,6 @@ CALLS = {
     "pl.crosstab": ("a, ['pam', 'kmeans']",),
     "pl.coupling": ("a, ['gene1', 'gene2']",),
     "pl.spline_fits": ("a, 'gene1'",),
-    "pl.dendrogram": ("a", 20_000),
     "command": ("['in.h5ad', '-o', 'out']",),
 }
 
@@ -78,36 +81,50 @@ def inputs(n, n_times):
     a = tc.datasets.simulate(n, n_clusters=6, times=n_times, scattered=0.3)
     linear, cells = a.copy(), a.copy()
     linear.X, cells.obs["time"] = (2 ** (a.X + 9)).round(), np.linspace(0, 1, n)
+    cells.obs["bin"] = pd.cut(cells.obs["time"], 20, labels=list(map(str, range(20))))
     table = tc.get.trajectories(a).round(3)
     table.rename(columns="{:g}h".format).to_csv("wide.csv")
     a.write_h5ad("in.h5ad")
-    long = table.rename_axis("gene").stack().rename("value").reset_index()
     members = a.obs_names[np.argsort(a.obs["true_cluster"].cat.codes)]
-    sets = {f"set {i}": members[i * n // 1000 :][:50] for i in range(1000)}
-    return {
-        "a": a,
-        "linear": linear,
-        "cells": cells,
-        "long": long,
-        "sets": sets,
-        "bulk": a.T.copy(),
-    }
+    return SimpleNamespace(
+        a=a,
+        linear=linear,
+        cells=cells,
+        long=table.rename_axis("gene").stack().rename("value").reset_index(),
+        sets={f"set {i}": members[i * n // 1000 :][:50] for i in range(1000)},
+        bulk=a.T.copy(),
+        z=tc.get.trajectories(a, standardize=True).to_numpy(),
+        slopes=np.diff(a.X),
+    )
 
 
 def megabytes(field):
     return int(Path("/proc/self/status").read_text().split(field)[1].split()[0]) / 1000
 
 
-def measure(name, scope):
-    code = f"tc.{name}({CALLS[name][0]})".replace("tc.command", "main")
-    if name.startswith("pl."):
-        code = f"{code[:-1]}, show=False); plt.gcf().canvas.draw(); plt.close()"
+def measure(call):
+    """Return the seconds of a call, the best of three if it is short, and the MB that it adds."""
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, start = megabytes("VmRSS:"), time.perf_counter()
+    before = megabytes("VmRSS:")
     with contextlib.redirect_stdout(io.StringIO()):
-        exec(code, {"tc": tc, "plt": plt, "main": main}, scope)
-    return f"{time.perf_counter() - start:.2f} / {megabytes('VmHWM:') - before:.0f}"
+        elapsed, added = seconds(call), megabytes("VmHWM:") - before
+        elapsed = min([elapsed, *(seconds(call) for _ in range(2 if elapsed < 0.3 else 0))])
+    plt.close("all")
+    return elapsed, added
+
+
+def cell(name, given):
+    n, code = given.a.n_obs, f"tc.{name}({CALLS[name][0]})".replace("tc.command", "main")
+    if n > min(CALLS[name][1:], default=n):
+        return "–"
+    if name.startswith("pl."):
+        code = f"{code[:-1]}, show=False); plt.gcf().canvas.draw()"
+    mine, added = measure(partial(exec, code, {"tc": tc, "plt": plt, "main": main}, vars(given)))
+    text = f"{mine:.2f} / {added:.0f}"
+    if name in PEERS and n <= min(PEERS[name][2:], default=n):
+        text += f" ({float(f'{measure(partial(PEERS[name][1], given))[0] / mine:.2g}'):g}×)"
+    return text
 
 
 if __name__ == "__main__":
@@ -118,12 +135,11 @@ if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         os.chdir(folder)
         for n, n_times in [(400, 6), *SIZES]:  # the first warms up
-            scope = inputs(n, n_times)
+            given = inputs(n, n_times)
             for name in names:
-                fits = n <= min(CALLS[name][1:], default=n)
-                lines[name].append(measure(name, scope) if fits else "–")
+                lines[name].append(cell(name, given))
                 print(n, n_times, name, lines[name][-1], file=sys.stderr)
-    print("| seconds / MB |", " | ".join(f"{n:,} × {n_times}" for n, n_times in SIZES), "|")
-    print("| --- |" + " ---: |" * len(SIZES))
+    print("| call | peer |", " | ".join(f"{n:,} × {n_times}" for n, n_times in SIZES), "|")
+    print("| --- | --- |" + " ---: |" * len(SIZES))
     for name, cells in lines.items():
-        print(f"| `{name}` |", " | ".join(cells[1:]), "|")
+        print(f"| `{name}` | {PEERS.get(name, [''])[0]} |", " | ".join(cells[1:]), "|")

@@ -7,6 +7,7 @@ from .._metrics import pairwise
 from .._metrics.pointwise import euclidean
 from .._metrics.space import Space
 from .._parallel import Workers
+from .._settings import require_few_rows
 from .chain import agglomerate
 from .ward import ward
 
@@ -23,6 +24,7 @@ def tree(space: Space, linkage: str, workers: Workers) -> np.ndarray:
             "Use linkage='ward', which needs none",
         )
         return agglomerate(pairwise.matrix(space, workers), linkage, workers)
+    require_few_rows(len(space), "Ward's tree", "Keep the genes that change, use k-means")
     points = space.points.astype(np.float64, copy=False)
     if len(space) < _SMALL:
         merges = agglomerate(pairwise.matrix(euclidean(points), workers), linkage, workers)

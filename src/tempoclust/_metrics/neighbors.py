@@ -6,6 +6,7 @@ import numpy as np
 
 from .._jit import inlined, kernel
 from .._parallel import Progress, Workers, spans
+from .._settings import require_few_rows
 from .pairwise import TASK_WORK, tile_columns
 from .space import Space
 
@@ -83,6 +84,7 @@ def of_some(
 
 def of_all(space: Space, count: int, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
     """Do as `of_some` for all points, measuring each pair once."""
+    require_few_rows(len(space), "Exact neighbours", "Keep the genes that change")
     n, points, (index, least) = len(space), space.points, _empty(space, len(space), count)
     side = min(math.isqrt(TASK_WORK // space.work), n // (8 * workers.count), 2048)
     blocks, every = spans(n, 64 * max(side // 64, 1)), np.arange(n)

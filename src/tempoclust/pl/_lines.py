@@ -36,7 +36,11 @@ def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool, scale: Any
     rng, share = np.random.default_rng(0), -(-max_lines // len(bundles))
     fits = sum(len(bundle.lines) for bundle in bundles) <= max_lines
     few, weight = len(bundles) <= 60, 2 if len(bundles) <= 12 else 1.4
-    shaded, alone = bundles[0].shades is not None, len({to_rgb(one.color) for one in bundles}) == 1
+    # The bundles of one cluster differ in their dashes.
+    shaded, alone = (
+        bundles[0].shades is not None,
+        len({one.dashes for one in bundles}) == len(bundles),
+    )
     lines, colors, depths = [], [], []
     for bundle in bundles:
         # Alone among members of its own colour, a line needs to be darker.
