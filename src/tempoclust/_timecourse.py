@@ -95,9 +95,19 @@ def cluster_means(
     return members @ values / np.where(totals > 0, totals, 1)[:, None]
 
 
+def _extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's least and greatest value."""
+    low, high = np.empty((2, len(values)), values.dtype)
+    for rows in blocks(values):
+        # numpy is several times slower along many short rows than down a few long columns.
+        block = np.asfortranarray(values[rows]) if values.shape[1] < 40 else values[rows]
+        low[rows], high[rows] = block.min(axis=1), block.max(axis=1)
+    return low, high
+
+
 def varies(values: np.ndarray) -> np.ndarray:
     """Tell which rows differ from a constant by more than rounding."""
-    low, high = values.min(axis=1), values.max(axis=1)
+    low, high = _extremes(values)
     return high - low > 4 * np.finfo(values.dtype).eps * np.maximum(high, -low)
 
 
@@ -106,7 +116,7 @@ def z_scores(values: np.ndarray) -> np.ndarray:
     out = np.empty(values.shape, values.dtype)
     for rows in blocks(values):
         centred = values[rows] - values[rows].mean(axis=1, keepdims=True, dtype=np.float64)
-        centred /= np.abs(centred).max(axis=1, keepdims=True)  # keeps the squares in range
+        centred /= _extremes(np.abs(centred))[1][:, None]  # keeps the squares in range
         squares = np.einsum("ij,ij->i", centred, centred) / values.shape[1]
         out[rows] = np.divide(centred, np.sqrt(squares)[:, None], out=centred)
     return out

@@ -208,7 +208,8 @@ def per_row(adata: AnnData, what: str, given: Any) -> pd.Series:
             raise ValueError(
                 f"{what}={given!r} is no column of obs, which has {listing(adata.obs.columns)}."
             )
-        return adata.obs[given]
+        # With names in its index, pandas would hash them all at the first conversion.
+        return adata.obs[given].reset_index(drop=True)
     if np.shape(given) != (adata.n_obs,):
         raise ValueError(
             f"{what} needs one value for each of the {adata.n_obs:,} rows, but has the shape "

@@ -112,8 +112,12 @@ def annotations(grid: Grid, columns: Sequence[int], index: pd.Index) -> pd.DataF
 
 def gene_table(grid: Grid, gene: int | None, others: Sequence[int]) -> pd.DataFrame:
     """Return `obs`. Where names repeat or are empty, those typed go to a column."""
-    typed = np.full(len(grid.cells), "", object) if gene is None else grid.text(gene).to_numpy()
-    names = pd.Index([name or f"row {i + 1}" for i, name in enumerate(typed)], object)
+    typed = (
+        np.full(len(grid.cells), "", object) if gene is None else np.array(grid.text(gene).array)
+    )
+    empty = np.flatnonzero(typed == "")
+    typed[empty] = [f"row {i + 1}" for i in empty]
+    names = pd.Index(typed, object)
     obs = annotations(grid, [i for i in others if i != gene], make_index_unique(names))
     if gene is not None and not names.is_unique:
         obs["name_original"] = pd.Categorical(names)

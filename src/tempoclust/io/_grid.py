@@ -41,7 +41,9 @@ class Grid:
     def text(self, column: int) -> pd.Series:
         """Return a column as tidy text, "" where it is empty."""
         values = self.cells[column].astype(object).to_numpy(na_value="")
-        return pd.Series([_tidy(as_text(value)) for value in values], self.cells.index, object)
+        # Nearly every cell is plain text, which is spared two calls.
+        tidy = [v.strip() if type(v) is str and v.isascii() else _tidy(as_text(v)) for v in values]
+        return pd.Series(tidy, self.cells.index, object)
 
     def is_numeric(self, column: int, wholly: bool = False) -> bool:
         """Tell whether a column is mostly or wholly numbers, going by a sample of the rows."""

@@ -162,17 +162,18 @@ def _memberships(
 
 def _binned(times: np.ndarray, n_bins: int | None, binning: str) -> tuple[np.ndarray, np.ndarray]:
     """Return the time point of each cell, and the time of each point."""
-    point, distinct = pd.factorize(times, sort=True)
-    if len(distinct) < 2:
+    first, last = times.min(), times.max()
+    if first == last:
         raise ValueError("All cells have the same time, so there is no time course. Check time=.")
     if n_bins is None:
+        point, distinct = pd.factorize(times, sort=True)
         continuous = len(distinct) > _MOST_TIMES or len(distinct) > max(len(times) / 2, 50)
         if not continuous and binning == "width":
             return point, distinct
         n_bins = int(np.clip(len(times) // 20, 3, 20))
         _logging.warning(f"put {len(distinct):,} distinct times in {n_bins} bins; see n_bins")
     if binning == "width":
-        edges = np.linspace(distinct[0], distinct[-1], n_bins + 1)
+        edges = np.linspace(first, last, n_bins + 1)
         return np.digitize(times, edges[1:-1]), (edges[1:] + edges[:-1]) / 2
     edges = np.quantile(times, np.linspace(0, 1, n_bins + 1))
     point = pd.factorize(np.digitize(times, edges[1:-1]), sort=True)[0]

@@ -1,5 +1,5 @@
 from itertools import product
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from anndata import AnnData
@@ -63,21 +63,33 @@ def standardize(
     centre, scale = np.empty((adata.n_obs, len(parts))), np.ones((adata.n_obs, len(parts)))
     for rows, (i, part) in product(blocks(means), enumerate(parts)):
         points = means[rows, part] if method == "zscore" else means[rows, part][:, is_first[part]]
-        # A condition that a gene lacks altogether is NaN still.
-        known = ~np.isnan(points)
-        count = np.where(known.any(axis=1), known.sum(axis=1), np.nan)
-        centre[rows, i] = points.sum(axis=1, where=known, dtype=np.float64) / count
+        centre[rows, i], spread = _moments(points)
         if method == "zscore":
-            filled = np.where(known, points, centre[rows, i, None])
-            squares = np.square(filled - centre[rows, i, None]).sum(axis=1) / count
-            scale[rows, i] = np.where(varies(filled.astype(points.dtype)), np.sqrt(squares), np.nan)
+            scale[rows, i] = spread
     if lost := np.isnan(scale).any(axis=1).sum():
         _logging.warning(f"{lost:,} constant or empty trajectories have no z-scores, and are NaN")
     if len(axis.conditions) > 1:
         _logging.info(f"{method}, with conditions={conditions!r}")
-    own = np.searchsorted([part.stop for part in parts], old.plan.point, side="right")
+    own: Any = np.searchsorted([part.stop for part in parts], old.plan.point, side="right")
+    own = own if len(parts) > 1 else slice(None)  # one column broadcasts
     new = np.empty_like(old.values)
     for rows in blocks(new):
-        new[rows] = (old.values[rows] - centre[rows][:, own]) / scale[rows][:, own]
+        new[rows] = (old.values[rows] - centre[rows, own]) / scale[rows, own]
     params = {"method": method, "conditions": conditions, "layer": layer}
     return target.store(**old.slots(new, record("standardize", params)))
+
+
+def _moments(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's mean, and its standard deviation unless it is constant."""
+    # A condition that a gene lacks altogether is NaN still.
+    gaps = np.isnan(points)
+    count: Any = points.shape[1]
+    if has_gaps := gaps.any():
+        count = np.where(gaps.all(axis=1), np.nan, count - gaps.sum(axis=1))
+        points = np.where(gaps, 0, points)
+    mean = np.einsum("ij->i", points, dtype=np.float64) / count
+    if has_gaps:
+        points = np.where(gaps, mean[:, None].astype(points.dtype), points)
+    centred = points - mean[:, None]
+    squares = np.einsum("ij,ij->i", centred, centred) / count
+    return mean, np.where(varies(points), np.sqrt(squares), np.nan)
