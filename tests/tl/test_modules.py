@@ -47,6 +47,13 @@ def test_a_genome_of_noise_stays_scattered(kind, n_times):
     assert (found.dropna() == "scattered").mean() >= 0.98
 
 
+@pytest.mark.parametrize(("n", "n_times"), [(2000, 8), (12_000, 12)])
+def test_noise_that_is_stronger_in_some_samples_stays_scattered(n, n_times):
+    rng = np.random.default_rng(0)
+    adata = by_time(rng.normal(0, rng.permutation(np.linspace(0.5, 1.5, n_times)), (n, n_times)))
+    assert (labels(adata) == "scattered").mean() >= 0.98
+
+
 def test_a_few_strong_genes_among_many_flat_ones():
     rng, truth = np.random.default_rng(0), np.arange(2).repeat(100)
     members = rng.normal(np.array([[0, 1, 3, 4], [0, 4, 2, 1]])[truth], 0.7)
@@ -73,7 +80,9 @@ def test_the_parts_of_a_continuum_are_distinct():
 
 def test_densities_integrate_to_one():
     x = stats.uniform_direction(4).rvs(200_000, random_state=0)
-    noise = background.Background.over_time(TimeAxis.of_positions(5), np.array([1.0, 2, 2, 3, 1]))
+    noise = background.Background.over_time(
+        TimeAxis.of_positions(5), np.array([1.0, 2, 2, 3, 1]), x
+    )
     assert np.exp(noise.log_densities(x)).mean(axis=1) == pytest.approx(1, rel=0.1)
     table = mixture.shape(4, 10.0)
     density = (1 + np.exp(table.log_a[56]) * (1 - x[:, 0])) ** -table.power / np.exp(

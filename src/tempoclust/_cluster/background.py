@@ -18,6 +18,8 @@ from .._timecourse import TimeAxis
 
 #: The variance of one outlying value, over that of all others together.
 _OUTLIERS = (0.5, 2, 10, 100)
+#: The most by which one time's variance may differ from the mean, as those of libraries do.
+_UNEQUAL = 4
 
 
 def _covariances(axis: TimeAxis, counts: np.ndarray) -> Iterator[np.ndarray]:
@@ -44,6 +46,20 @@ def _covariances(axis: TimeAxis, counts: np.ndarray) -> Iterator[np.ndarray]:
     if not same.all():  # a gene's own level in each condition
         for offset, length in product((0.3, 3, 30), (0.1, 2)):
             yield same * (offset + np.exp(-np.abs(ranks[:, None] - ranks) / length))
+
+
+def _unequal(x: np.ndarray) -> np.ndarray:
+    """Return the covariance of white noise that is stronger at some times, as the directions are.
+
+    This is Tyler's estimate, kept diagonal. Modules widen it too, but never along themselves.
+    """
+    shapes, weights = x.astype(float) @ helmert(x.shape[1] + 1), np.ones(x.shape[1] + 1)
+    for _ in range(10):
+        shares = weights / weights.sum()
+        squares = np.square(shapes - (shapes @ shares)[:, None])
+        variances = 1 / (squares @ weights) @ squares / (1 - shares)
+        weights = 1 / np.clip(variances / variances.mean(), 1 / _UNEQUAL, _UNEQUAL)
+    return np.diag(1 / weights)
 
 
 def whitener(covariance: np.ndarray, share: float = 1.0) -> np.ndarray:
@@ -81,10 +97,14 @@ class Background:
     n_lopsided: int
 
     @classmethod
-    def over_time(cls, axis: TimeAxis, counts: np.ndarray) -> Self:
-        """Return the noise of an axis with `counts` replicates, in Helmert's coordinates."""
+    def over_time(cls, axis: TimeAxis, counts: np.ndarray, x: np.ndarray | None) -> Self:
+        """Return the noise of an axis with `counts` replicates, in Helmert's coordinates.
+
+        Given directions, one more kind is as unequal between the times as they are.
+        """
         basis = helmert(len(counts))
-        family = np.array([basis @ one @ basis.T for one in _covariances(axis, counts)])
+        kinds = [*_covariances(axis, counts), *([] if x is None else [_unequal(x)])]
+        family = np.array([basis @ one @ basis.T for one in kinds])
         return cls(family, np.array(list(map(whitener, family))), 1 + 2 * len(_OUTLIERS))
 
     @classmethod

@@ -135,7 +135,9 @@ class Finder:
         if course.axis is None or self.replicates is None:
             background = Background.like(x)
         else:
-            background = Background.over_time(course.axis, self.replicates)
+            # A fitted kind guards against extra modules, of which a given count allows none.
+            fitted = None if self.count else x
+            background = Background.over_time(course.axis, self.replicates, fitted)
         view, data, mixture = self._search(x, background)
         if len(mixture) == 0:
             return Modules(np.full(n, -1), np.ones(n), mixture.tails, len(sample))
