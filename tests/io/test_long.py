@@ -54,3 +54,20 @@ def test_a_first_row_without_a_number_is_no_header(first, value, tmp_path):
     np.testing.assert_array_equal(
         tc.read_long(tmp_path / "long.csv", **ROLES).X, [[value, 2], [3, 4]]
     )
+
+
+@pytest.mark.parametrize(("column", "typed"), [("id", "A"), ("id", "a."), ("strain", "WT")])
+def test_a_name_that_is_typed_two_ways_is_refused(long, column, typed):
+    long.loc[2, column] = typed
+    with pytest.raises(ValueError, match=f"'{typed}'.* differ in spelling alone"):
+        tc.read_long(long, **ROLES, replicate="rep", condition="strain")
+
+
+def test_genes_may_differ_in_case_alone(long):
+    adata = tc.read_long(long.replace({"id": {"a": "Dl", "b": "dl"}}), **ROLES, condition="strain")
+    assert sorted(adata.obs_names) == ["Dl", "c", "dl"]
+
+
+def test_a_row_of_totals_is_left_out(tmp_path):
+    (tmp_path / "t.csv").write_text("id,when,level\na,0,1\na,2,2\nb,0,3\nb,2,4\nTotal,,10\n")
+    assert tc.read_long(tmp_path / "t.csv", **ROLES).X.tolist() == [[1, 2], [3, 4]]

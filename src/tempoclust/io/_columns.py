@@ -123,3 +123,12 @@ def gene_table(grid: Grid, gene: int | None, others: Sequence[int]) -> pd.DataFr
         obs["name_original"] = pd.Categorical(names)
         _logging.warning(f"made {names.duplicated().sum():,} repeated gene names unique")
     return obs
+
+
+def ends_in_totals(values: np.ndarray, name: str) -> bool:
+    """Tell whether the last row, of this name, sums the others; if so, log that it is left out."""
+    if len(values) < 3 or name.lower().rstrip(":") not in ("total", "totals", "sum", "grand total"):
+        return False
+    if found := np.nanmean(np.isclose(np.nansum(values[:-1], axis=0), values[-1], 1e-3)) > 0.5:
+        _logging.warning(f"left out the row {name!r}, which sums the others")
+    return bool(found)

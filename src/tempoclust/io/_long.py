@@ -4,11 +4,11 @@ from anndata import AnnData
 
 from .._data.design import as_times
 from .._data.labels import joint_codes
-from .._data.text import as_text
+from .._data.text import as_text, listing
 from .._data.times import unit_in
 from .._docs import shared
 from .._memory import require_memory, require_room
-from ._columns import annotations, gene_table
+from ._columns import annotations, ends_in_totals, gene_table
 from ._grid import Grid, Source, read_grid
 from ._samples import CONDITION, described
 
@@ -49,12 +49,15 @@ def read_long(
     require_room(100 * len(grid.cells), f"Sorting {len(grid.cells):,} rows", "Split the table")
     roles = {"gene": gene, "condition": condition, "time": time, "replicate": replicate}
     at = {what: grid.find(what, name) for what, name in roles.items() if name is not None}
+    measure = grid.find("value", value)
+    numbers = grid.numbers(measure, grid.cells[at["gene"]].array)
+    last = grid.take([-1]).text(at["gene"]).iloc[0]
+    if ends_in_totals(numbers.to_numpy(float, na_value=np.nan)[:, None], last):
+        grid, numbers = grid.take(range(len(numbers) - 1)), numbers.iloc[:-1]
     keys = pd.DataFrame({what: _key(grid, i, what == "time") for what, i in at.items()})
-    at["value"] = grid.find("value", value)
-    numbers = grid.numbers(at["value"], keys["gene"].array)
     times = as_times(pd.Series(keys["time"].cat.categories))
     keys["time"] = _recoded(keys["time"].cat.codes.to_numpy(), times.times)
-    others = [i for i in range(len(grid.names)) if i not in at.values()]
+    others = [i for i in range(len(grid.names)) if i not in (*at.values(), measure)]
     row, genes = pd.factorize(keys["gene"].cat.codes.to_numpy())
     column = joint_codes([keys[what].array for what in keys.columns[1:]])
     if len(repeats := _repeated(row, column)):
@@ -64,6 +67,8 @@ def read_long(
         column = joint_codes([keys[what].array for what in keys.columns[1:]])
 
     shape = len(genes), column.max() + 1
+    if len(keys) < shape[0] * int(shape[1]):
+        _require_one_spelling(keys)
     require_memory(
         8 * shape[0] * int(shape[1]),
         f"The table of {shape[0]:,} genes × {shape[1]:,} samples",
@@ -122,6 +127,27 @@ def _key(grid: Grid, column: int, is_time: bool) -> pd.Categorical:
         )
     as_it_is = is_time and grid.cells[column].dtype.kind in "iufmM"
     return _recoded(codes, np.asarray(distinct.cells[column]) if as_it_is else text)
+
+
+def _require_one_spelling(keys: pd.DataFrame) -> None:
+    """Refuse names that are nearly the same and fill each other's gaps.
+
+    Case alone is no sign: the fly's Dl and dl are two genes, and each has all its measurements.
+    """
+    for what in keys.columns.drop("time"):
+        names, codes = keys[what].cat.categories.astype(str), keys[what].cat.codes.to_numpy()
+        folded = names.str.normalize("NFKC").str.casefold().str.rstrip(".")
+        if folded.is_unique:
+            continue
+        twins = keys.assign(**{what: pd.factorize(folded)[0][codes]})
+        twins = twins[folded.duplicated(keep=False)[codes]]
+        apart = twins[~twins[what].isin(twins[what][twins.duplicated()])]
+        if len(apart):
+            spellings = keys[what][apart.index[apart[what] == apart[what].iloc[0]]].unique()
+            raise ValueError(
+                f"The {what}s {listing(spellings)} differ in spelling alone, and each lacks the "
+                "other's measurements. Spell them alike, or give them distinct names."
+            )
 
 
 def _require_replicates(grid: Grid, keys: pd.DataFrame, repeat: int, others: list[int]) -> None:

@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .. import _logging
 from .._data.text import as_text, listing
 from .._data.times import looks_like_time, unit_in
 from .._docs import shared
@@ -90,8 +89,7 @@ def read_table(
     numbers = [grid.numbers(i, obs.index) for i in chosen]
     dtype = np.float32 if all(column.dtype == np.float32 for column in numbers) else np.float64
     values = np.array([column.to_numpy(dtype, na_value=np.nan) for column in numbers]).T
-    if _ends_in_totals(values, obs.index[-1]):
-        _logging.warning(f"left out the row {obs.index[-1]!r}, which sums the others")
+    if _columns.ends_in_totals(values, obs.index[-1]):
         values, obs = values[:-1], obs.iloc[:-1].copy()
     note = f"; to obs: {listing(obs.columns)}" if len(obs.columns) else ""
     return described(
@@ -129,9 +127,3 @@ def _samples(
         numeric = _columns.numeric_columns(grid)
         chosen = numeric if len(time) == len(numeric) else chosen
     return chosen, pd.DataFrame(index=pd.Index([grid.names[i] for i in chosen], object))
-
-
-def _ends_in_totals(values: np.ndarray, name: str) -> bool:
-    if len(values) < 3 or name.lower().rstrip(":") not in ("total", "totals", "sum", "grand total"):
-        return False
-    return bool(np.nanmean(np.isclose(np.nansum(values[:-1], axis=0), values[-1], 1e-3)) > 0.5)
