@@ -58,3 +58,13 @@ def bench_shape_kmeans():
     cost = adata.uns["kmeans"]["inertia"] / 2000
     note = f"ten starts to its one; objective {cost:.3f}, its {peer.inertia_:.3f}"
     report("DTW k-means, 2,000 × 12, k = 8", mine, "tslearn", theirs, 20, note)
+
+
+def bench_at_the_memory_limit():
+    for call in ("distance(a)", "pam(a, 6)", "hierarchical(a, 6, linkage='average')"):
+        (elapsed,), peak = in_new_process(
+            f"import time, tempoclust as tc; a = tc.datasets.simulate(400); tc.tl.{call}; "
+            "a = tc.datasets.simulate(22_360); t = time.perf_counter(); "
+            f"tc.tl.{call}; print(time.perf_counter() - t)"
+        )
+        report(f"`{call}`, 22,360 × 12", float(elapsed), note=f"peak {peak:,.0f} MB")

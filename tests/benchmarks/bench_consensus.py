@@ -29,7 +29,7 @@ def bench_consensus():
     mine = np.median([seconds(ours) for _ in range(5)])
     ari = adjusted_rand_score(classes, adata.obs["consensus_5"])
     note = f"ARI between the two at the planted k: {ari:.3f}"
-    report("the same", mine, "ConsensusClusterPlus", theirs, 80, note)
+    report("the same consensus", mine, "ConsensusClusterPlus", theirs, 80, note)
     compare("the same, calibrated", partial(tc.tl.consensus, adata), "ours, not", ours, 0.1)
 
 

@@ -18,12 +18,12 @@ with event.install_timer("numba:compiler_lock", print):
 INTERRUPTED = """
 import os, signal, threading, time, tempoclust as tc
 def call(a): tc.tl.{call}
-call(tc.datasets.simulate(400))
+call(tc.datasets.simulate(2000))
 adata = tc.datasets.simulate({n}, times=40, scattered=0.9)
 threading.Timer(1.5, os.kill, (os.getpid(), signal.SIGINT)).start()
 start = time.perf_counter()
 try:
-    while True: call(adata); adata.uns.pop("{key}")
+    while True: call(adata)
 except KeyboardInterrupt:
     print(time.perf_counter() - start - 1.5)
 """
@@ -53,8 +53,13 @@ def bench_interrupt():
         ("tight(a, 9)", 100_000),
         ("modules(a)", 300_000),
         ("fuzzy(a, 30)", 100_000),
+        ("distance(a, 'frechet')", 15_000),
+        ("senators(a, 2000, metric='dtw')", 300_000),
+        ("spline_clusters(a, 8)", 100_000),
+        ("choose_k(a, method='pam')", 100_000),
+        ("penalized_kmeans(a, 30)", 300_000),
     ]:
         key = call.split("(")[0]
-        waits[key] = float(in_new_process(INTERRUPTED.format(call=call, n=n, key=key))[0][0])
+        waits[key] = float(in_new_process(INTERRUPTED.format(call=call, n=n))[0][0])
     slowest = max(waits, key=waits.get)
     report(f"the longest wait after Ctrl-C, of {len(waits)} tools", waits[slowest], note=slowest)

@@ -223,3 +223,13 @@ def test_kernels_on_a_cpu_without_wide_registers(tmp_path):
     env = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", script, tmp_path / "d.npy"], env=env, check=True)
     np.testing.assert_allclose(np.load(tmp_path / "d.npy"), distances(tc.datasets.toy(), "frechet"))
+
+
+def test_a_course_so_long_that_tiles_are_cut(monkeypatch):
+    adata = by_time(walks(150, 9))
+    expected = tc.tl.distance(adata, "dtw", copy=True).obsp["dtw_distances"]
+    monkeypatch.setattr("tempoclust._metrics.pairwise.TASK_WORK", 64 * 81 * 5)
+    tc.tl.distance(adata, "dtw")
+    tc.tl.neighbors(adata, 2, metric="dtw")
+    np.testing.assert_array_equal(adata.obsp["dtw_distances"], expected)
+    np.testing.assert_array_equal(adata.obsp["distances"].data, np.sort(expected)[:, 1])

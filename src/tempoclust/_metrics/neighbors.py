@@ -7,7 +7,7 @@ import numpy as np
 from .._jit import inlined, kernel
 from .._parallel import Progress, Workers, spans
 from .._settings import require_few_rows
-from .pairwise import TASK_WORK, tile_columns
+from .pairwise import TASK_WORK, strips, tile_columns
 from .space import Space
 
 #: Up to this many columns, a k-d tree is faster than measuring every pair.
@@ -93,9 +93,10 @@ def of_all(space: Space, count: int, workers: Workers) -> tuple[np.ndarray, np.n
         rows, columns = pair
         for left in range(columns.start, columns.stop, step := tile_columns(space, 256)):
             others = points[left : min(left + step, columns.stop)]
-            for top in range(rows.start, rows.stop, 256):
-                tile = space.between(points[top : min(top + 256, rows.stop)], others)
-                _keep_nearest(tile, top, left, every, rows != columns, index, least)
+            for some in strips(space, rows, 256):
+                workers.check()
+                tile = space.between(points[some], others)
+                _keep_nearest(tile, some.start, left, every, rows != columns, index, least)
 
     # As in a tournament, a block meets one other in each round, so no two threads share a row.
     with Progress("neighbours", len(blocks)) as progress:

@@ -22,6 +22,12 @@ def tile_columns(space: Space, n_rows: int) -> int:
     return 64 * max(min(pairs // n_rows, _TILE // space.points.shape[1]) // 64, 1)
 
 
+def strips(space: Space, rows: slice, most: int) -> list[slice]:
+    """Cut rows into at most `most` at a time; into fewer where the course is very long."""
+    step = min(max(TASK_WORK // (64 * space.work), 1), most)
+    return [slice(top, min(top + step, rows.stop)) for top in range(rows.start, rows.stop, step)]
+
+
 def matrix(space: Space, workers: Workers, out: np.ndarray | None = None) -> np.ndarray:
     """Return all distances, in the top left corner of `out` if that is given."""
     n, points = len(space), space.points
@@ -29,13 +35,13 @@ def matrix(space: Space, workers: Workers, out: np.ndarray | None = None) -> np.
     blocks = spans(n, 64 * min(max(math.isqrt(2**24 // space.work) // 64, 1), 8))
     tiles = [(a, b) for i, a in enumerate(blocks) for b in blocks[i + 1 :]]
     # The blocks on the diagonal go in strips, so that little below it is computed.
-    for block in blocks:
-        tops = range(block.start, block.stop, 64)
-        tiles += [(slice(top, min(top + 64, n)), slice(top, block.stop)) for top in tops]
+    tiles += [(a, slice(a.start, block.stop)) for block in blocks for a in strips(space, block, 64)]
 
     def fill(tile: tuple[slice, slice]) -> None:
         rows, columns = tile
-        space.fill(points[rows], points[columns], result, rows.start, columns.start)
+        for some in strips(space, rows, n):
+            workers.check()
+            space.fill(points[some], points[columns], result, some.start, columns.start)
         below = slice(max(columns.start, rows.stop), columns.stop)
         result[below, rows] = result[rows, below].T
 
