@@ -5,6 +5,7 @@ python tests/benchmarks/scale.py [NAME ...] prints a Markdown table of those tha
 
 import contextlib
 import ctypes
+import gc
 import io
 import logging
 import os
@@ -103,13 +104,16 @@ def megabytes(field):
 
 
 def measure(call):
-    """Return the seconds of a call, the best of three if it is short, and the MB that it adds."""
+    """Return the best seconds of a call, and the MB that its first run adds."""
+    gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = megabytes("VmRSS:")
     with contextlib.redirect_stdout(io.StringIO()):
         elapsed, added = seconds(call), megabytes("VmHWM:") - before
-        elapsed = min([elapsed, *(seconds(call) for _ in range(2 if elapsed < 0.3 else 0))])
+        # A virtual machine may take seconds to hand over memory that nobody has used lately.
+        again = 2 if elapsed < 0.3 else 1 if elapsed < 6 else 0
+        elapsed = min([elapsed, *(seconds(call) for _ in range(again))])
     plt.close("all")
     return elapsed, added
 
