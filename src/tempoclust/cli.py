@@ -243,7 +243,7 @@ def _figures(adata: "AnnData", keys: list[str], log_time: bool | None) -> Iterat
             )
             yield f"{key}_panels", plt.gcf()
             plt.close()
-            tc.pl.heatmap(adata, key, show=False)
+            tc.pl.heatmap(adata, key, log_time=log_time, show=False)
             yield f"{key}_heatmap", plt.gcf()
             plt.close()
     if len(keys) > 1:

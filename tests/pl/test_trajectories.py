@@ -110,6 +110,9 @@ def test_time_is_logarithmic_where_most_of_it_would_be_hidden(times, log_time, s
     ax = tc.pl.trajectories(adata, "true_cluster", log_time=log_time, show=False)
     assert ax.get_xscale() == scale
     np.testing.assert_allclose(members(ax)[0, :, 0], times)
+    trend = tc.pl.heatmap(adata, "true_cluster", log_time=log_time, show=False).child_axes[0]
+    (fit,) = tc.pl.spline_fits(adata, adata.obs_names[0], log_time=log_time, show=False)
+    assert trend.get_xscale() == fit.get_xscale() == scale
 
 
 def test_of_thousands_of_clusters_the_largest_are_drawn():

@@ -101,7 +101,7 @@ def finish(axes: T, show: bool | None) -> T | None:
     return None
 
 
-def scale_time(ax: Axes, axis: TimeAxis, log_time: bool | None = None) -> bool:
+def scale_time(ax: Axes, axis: TimeAxis, log_time: bool | None) -> bool:
     """Make the time axis logarithmic if asked to, or if a linear one would hide most times."""
     times = np.unique(axis.times)
     if log_time is None:
@@ -113,7 +113,7 @@ def scale_time(ax: Axes, axis: TimeAxis, log_time: bool | None = None) -> bool:
     return log_time
 
 
-def draw_time_axis(ax: Axes, axis: TimeAxis, log_time: bool | None = None) -> None:
+def draw_time_axis(ax: Axes, axis: TimeAxis, log_time: bool | None) -> None:
     """Set up a true time axis, with a tick at each time that was sampled."""
     times, log_time = np.unique(axis.times), scale_time(ax, axis, log_time)
     shown = ax.xaxis.get_transform().transform(times)

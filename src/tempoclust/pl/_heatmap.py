@@ -37,6 +37,7 @@ def heatmap(
     cmap: str = "RdBu_r",
     vmax: float | None = None,
     figsize: tuple[float, float] | None = None,
+    log_time: bool | None = None,
     sample: str | int | None = None,
     condition: str | None = None,
     layer: str | None = None,
@@ -68,6 +69,7 @@ def heatmap(
         The colour map, and the value at its upper end.
     figsize
         The figure's size in inches.
+    $log_time
     $selection
     ax
         The axes of the image. The other parts go around it.
@@ -140,7 +142,7 @@ def heatmap(
             for y, name in zip(places, names[group.rows[order]], strict=True)
             if name in marked
         ]
-        _draw_trend(ax, group, axis, top, height)
+        _draw_trend(ax, group, axis, top, height, log_time)
     ax.set(xlim=(-0.5, width - 0.5), ylim=(1, 0), yticks=[], xlabel="Column")
     ax.spines[:].set_visible(False)
     ax.grid(False)
@@ -204,7 +206,9 @@ def _by_peak(values: np.ndarray, axis: TimeAxis) -> np.ndarray:
     return np.lexsort((mass, axis.times[values.argmax(axis=1)]))
 
 
-def _draw_trend(ax: Axes, group: Cluster, axis: TimeAxis, top: float, height: float) -> None:
+def _draw_trend(
+    ax: Axes, group: Cluster, axis: TimeAxis, top: float, height: float, log_time: bool | None
+) -> None:
     """Draw a cluster's mean and its middle 80% on true time, left of its block."""
     ax.add_patch(
         plt.Rectangle(
@@ -227,7 +231,7 @@ def _draw_trend(ax: Axes, group: Cluster, axis: TimeAxis, top: float, height: fl
         trend.plot(
             axis.times[part], values.mean(axis=0), c=group.color, lw=1.3, ls=_figure.dashes(c)
         )
-    _figure.scale_time(trend, axis)
+    _figure.scale_time(trend, axis, log_time)
     trend.minorticks_off()
     trend.set(xticks=[], yticks=[], xmargin=0)
     trend.spines[:].set_color("0.85")

@@ -25,6 +25,7 @@ def spline_fits(
     *,
     df: Iterable[float] | None = None,
     ncols: int | None = None,
+    log_time: bool | None = None,
     sample: str | int | None = None,
     condition: str | None = None,
     layer: str | None = None,
@@ -42,6 +43,7 @@ def spline_fits(
         The degrees of freedom; by default three, from nearly a line to nearly interpolation.
     ncols
         The number of panels in a row.
+    $log_time
     sample, condition, layer
         The data to draw, as in :func:`tempoclust.get.trajectories`.
     $axes
@@ -71,7 +73,7 @@ def spline_fits(
     for place, panel in enumerate(axes):
         i, c = order[place // len(parts)], place % len(parts)
         own = (data.point >= axis.bounds[c]) & (data.point < axis.bounds[c + 1])
-        _figure.draw_time_axis(panel, axis)
+        _figure.draw_time_axis(panel, axis, log_time)
         panel.plot(axis.times[data.point[own]], data.values[i, own], "o", ms=2.5, c="0.35", mew=0)
         lines = []
         for course, color in zip(fits, palette(list(dfs)), strict=True):
