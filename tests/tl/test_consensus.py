@@ -230,6 +230,9 @@ def test_a_rerun_leaves_nothing_of_the_last():
     tc.tl.consensus(adata, [3, 4, 5], metric="slope", store_matrix=True, **quick)
     tc.tl.consensus(adata, [2, 3], **quick)
     assert_same(contents(adata), contents(fresh))
+    tc.tl.kmeans(adata, 4, key_added="consensus_3")
+    tc.tl.consensus(adata, [2], **quick)
+    assert adata.obs["consensus_3"].nunique() == 4
 
 
 @pytest.mark.parametrize("k", [1, 4])

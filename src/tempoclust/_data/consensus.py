@@ -63,21 +63,27 @@ def row_slots(
     uns = {f"{name}_colors": colors for name, colors in zip(obs, tracked, strict=True)}
     obs[key] = obs[f"{key}_{best}"].copy() if best > 1 else as_labels(n, rows, rows * 0)
     uns[f"{key}_colors"] = uns.get(f"{key}_{best}_colors", tracked[0][:1])
-    slots = {"obs": obs, "obsm": obsm, "uns": uns}
-    return {slot: old | slots.get(slot, {}) for slot, old in _outdated(adata, key, ks).items()}
+    slots = _outdated(adata, key)
+    for slot, entries in {"obs": obs, "obsm": obsm, "uns": uns}.items():
+        slots[slot] = slots.get(slot, {}) | entries
+    return slots
 
 
-def _outdated(adata: AnnData, key: str, ks: list[int]) -> dict[str, dict[str, Any]]:
+def _outdated(adata: AnnData, key: str) -> dict[str, dict[str, Any]]:
     """Return what an earlier run under this key left, which would pass for part of the new one."""
-    earlier = record_of(adata, key)
-    if earlier.get("tool") != "tempoclust.consensus":
-        return {"obs": {}, "obsm": {}, "obsp": {}, "uns": {}}
-    gone = [k for k in earlier["params"]["n_clusters"] if k not in ks]
+
+    def is_ours(name: str) -> bool:
+        return record_of(adata, name).get("tool") == "tempoclust.consensus"
+
+    if not is_ours(key):
+        return {}
+    # Another tool may have been given one of these names since.
+    ks = [k for k in record_of(adata, key)["params"]["n_clusters"] if is_ours(f"{key}_{k}")]
     return {
-        "obs": dict.fromkeys(f"{key}_{k}" for k in gone),
-        "obsm": dict.fromkeys(f"{key}_items_{k}" for k in gone),
+        "obs": dict.fromkeys(f"{key}_{k}" for k in ks),
+        "obsm": dict.fromkeys(f"{key}_items_{k}" for k in ks),
         "obsp": {f"{key}_matrix": None},
-        "uns": dict.fromkeys(f"{key}_{k}{end}" for k in gone for end in ("", "_colors")),
+        "uns": dict.fromkeys(f"{key}_{k}{end}" for k in ks for end in ("", "_colors")),
     }
 
 

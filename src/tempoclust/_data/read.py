@@ -43,7 +43,7 @@ def require_room_for(n_rows: int, n_columns: int) -> None:
     require_room(
         n_rows * (_COPIES * 8 * n_columns + _BYTES_PER_ROW),
         f"Working on {n_rows:,} × {n_columns:,} values",
-        "Select fewer rows with mask_obs",
+        "Keep fewer rows",
     )
 
 
