@@ -8,17 +8,12 @@ import tempoclust as tc
 
 
 def bench_consensus():
-    from pyckmeans import MultiCKMeans
+    from peers import consensus
 
     adata = tc.datasets.simulate(2000, noise=0.45)
     values = tc.get.trajectories(adata, standardize=True).to_numpy()
     ours = partial(tc.tl.consensus, adata, n_references=0)
-
-    def peer():
-        model = MultiCKMeans(range(2, 9), 100, 0.8, p_feat=1, n_init=1, metrics=[])
-        model.fit(values)
-        model.predict(values)
-
+    peer = partial(consensus, values)
     compare("consensus, 2,000 × 12, k = 2…8", ours, "pyckmeans", peer, 10, rounds=2)
     theirs, *classes = in_r(
         values,

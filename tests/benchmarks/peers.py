@@ -13,10 +13,10 @@ from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.neighbors import kneighbors_graph
 
 
-def consensus(given):
+def consensus(values):
     model = pyckmeans.MultiCKMeans(range(2, 9), 100, 0.8, p_feat=1, n_init=1, metrics=[])
-    model.fit(given.z)
-    model.predict(given.z)
+    model.fit(values)
+    model.predict(values)
 
 
 def fuzzy(given):
@@ -49,11 +49,8 @@ PEERS = {
     "tl.pam": ("kmedoids", lambda s: kmedoids.fasterpam(squareform(pdist(s.slopes)), 6), 20_000),
     "tl.hierarchical": ("fastcluster", lambda s: fastcluster.linkage_vector(s.z, "ward"), 20_000),
     "tl.kmeans": ("scikit-learn", lambda s: KMeans(6, n_init=10, random_state=0).fit(s.z)),
-    "tl.fuzzy": (
-        "scikit-fuzzy",
-        fuzzy,
-    ),
-    "tl.consensus": ("pyckmeans", consensus, 400),
+    "tl.fuzzy": ("scikit-fuzzy", fuzzy),
+    "tl.consensus": ("pyckmeans", lambda s: consensus(s.z), 400),
     "tl.modules": ("HDBSCAN", lambda s: HDBSCAN(15, copy=True).fit(s.z), 20_000),
     "tl.similar": ("scipy", lambda s: cdist(s.z[:1], s.z).argsort()),
     "tl.score_cells": ("scanpy", score_cells),

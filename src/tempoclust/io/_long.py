@@ -51,9 +51,11 @@ def read_long(
     at = {what: grid.find(what, name) for what, name in roles.items() if name is not None}
     measure = grid.find("value", value)
     numbers = grid.numbers(measure, grid.cells[at["gene"]].array)
+    dtype = np.float32 if numbers.dtype == np.float32 else np.float64
+    numbers = numbers.to_numpy(dtype, na_value=np.nan)
     last = grid.take([-1]).text(at["gene"]).iloc[0]
-    if ends_in_totals(numbers.to_numpy(float, na_value=np.nan)[:, None], last):
-        grid, numbers = grid.take(range(len(numbers) - 1)), numbers.iloc[:-1]
+    if ends_in_totals(numbers[:, None], last):
+        grid, numbers = grid.take(range(len(numbers) - 1)), numbers[:-1]
     keys = pd.DataFrame({what: _key(grid, i, what == "time") for what, i in at.items()})
     times = as_times(pd.Series(keys["time"].cat.categories))
     keys["time"] = _recoded(keys["time"].cat.codes.to_numpy(), times.times)
@@ -74,8 +76,8 @@ def read_long(
         f"The table of {shape[0]:,} genes × {shape[1]:,} samples",
         "Check the columns named as time and replicate",
     )
-    values = np.full(shape, np.nan, np.float32 if numbers.dtype == np.float32 else np.float64)
-    values[row, column] = numbers.to_numpy(values.dtype, na_value=np.nan)
+    values = np.full(shape, np.nan, dtype)
+    values[row, column] = numbers
 
     of_gene, of_sample = _firsts(row), _firsts(column)
     content = {i: pd.factorize(grid.cells[i])[0] for i in others}

@@ -36,22 +36,18 @@ def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool, scale: Any
     rng, share = np.random.default_rng(0), -(-max_lines // len(bundles))
     fits = sum(len(bundle.lines) for bundle in bundles) <= max_lines
     few, weight = len(bundles) <= 60, 2 if len(bundles) <= 12 else 1.4
-    # The bundles of one cluster differ in their dashes.
-    shaded, alone = (
-        bundles[0].shades is not None,
-        len({one.dashes for one in bundles}) == len(bundles),
-    )
+    shaded = bundles[0].shades is not None
+    alone = len({one.dashes for one in bundles}) == len(bundles)  # as one cluster's conditions are
     lines, colors, depths = [], [], []
     for bundle in bundles:
         # Alone among members of its own colour, a line needs to be darker.
-        chosen, dark = bundle.lines, np.multiply(to_rgb(bundle.color), 0.55)
+        dark = "black" if shaded else np.multiply(to_rgb(bundle.color), 0.55)
+        chosen = bundle.lines
         if not fits and len(chosen) > share:
             chosen = rng.choice(chosen, share, replace=False)
             if len(bundles) == 1 and not bundle.scattered:
                 limits = np.quantile(bundle.values, [0.1, 0.9], axis=0)
-                ax.plot(
-                    bundle.times, limits.T, ":", color="black" if shaded else dark, lw=1, zorder=3
-                )
+                ax.plot(bundle.times, limits.T, ":", color=dark, lw=1, zorder=3)
         lines += list(np.stack(np.broadcast_arrays(bundle.times, bundle.values[chosen]), axis=-1))
         if bundle.shades is None:
             colors += [to_rgb(bundle.color)] * len(chosen)
@@ -62,7 +58,7 @@ def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool, scale: Any
         ax.plot(
             bundle.times,
             bundle.values.mean(axis=0, dtype=np.float64),
-            color="black" if shaded and alone else dark if len(bundles) == 1 else bundle.color,
+            color=dark if len(bundles) == 1 or (shaded and alone) else bundle.color,
             linestyle=bundle.dashes,
             linewidth=weight if few else 1,
             path_effects=[withStroke(linewidth=1.8 * weight, foreground="white")] if few else [],
