@@ -121,3 +121,10 @@ def test_of_thousands_of_clusters_the_largest_are_drawn():
     ax = tc.pl.trajectories(adata, "many", show=False)
     assert "2,901 clusters  (n = 3,000), the largest 1,000" in ax.get_title()
     np.testing.assert_allclose(ax.lines[1].get_ydata(), adata.X[2900:].mean(axis=0))
+    assert np.isin(adata.X[2000:2900, 0], members(ax)[:, 0, 1]).mean() > 0.25
+
+
+def test_scattered_genes_alone_have_no_key():
+    adata = tc.datasets.simulate(40, n_conditions=2, scattered=0.5)
+    ax = tc.pl.trajectories(adata, "true_cluster", clusters="scattered", show=False)
+    assert ax.get_legend() is None

@@ -74,7 +74,9 @@ def spline_fits(
         i, c = order[place // len(parts)], place % len(parts)
         own = (data.point >= axis.bounds[c]) & (data.point < axis.bounds[c + 1])
         _figure.draw_time_axis(panel, axis, log_time)
-        panel.plot(axis.times[data.point[own]], data.values[i, own], "o", ms=2.5, c="0.35", mew=0)
+        panel.plot(
+            axis.times[data.point[own]], data.values[i, own], "o", ms=2.5, c="0.35", mew=0, zorder=3
+        )
         lines = []
         for course, color in zip(fits, palette(list(dfs)), strict=True):
             assert course.axis is not None

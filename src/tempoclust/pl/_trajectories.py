@@ -140,20 +140,23 @@ def trajectories(
 
     axes = _figure.panels(ax, len(groups) if panels else 1, ncols)
     contents = [[group] for group in groups] if panels else [groups]
+    has_centres = any(group.name != SCATTERED for group in groups)
     for panel, content in zip(axes, contents, strict=True):
         if timed:
             _figure.draw_time_axis(panel, axis, log_time)
         drawn = content
         if len(content) > _MOST_OVERLAID:
-            drawn = sorted(content, key=lambda group: -len(group.rows))[:_MOST_OVERLAID]
+            # Clusters are numbered by their peaks, so ties in size would favour the early ones.
+            shuffled = [content[i] for i in np.random.default_rng(0).permutation(len(content))]
+            drawn = sorted(shuffled, key=lambda group: -len(group.rows))[:_MOST_OVERLAID]
         draw(panel, bundles(drawn, axis, shades), max_lines, senators, scale)
         if len(content) > 1:
             _legend_of_clusters(panel, key, content, axis)
             continue
         title = SCATTERED if content[0].name == SCATTERED else f"{key} {content[0].name}"
         panel.set_title(f"{title}  ({content[0].count})", size="medium", **LITERAL)
-        if len(axis.conditions) > 1 and panel is _figure.top_right(axes):
-            if color or all(group.name == SCATTERED for group in groups):
+        if len(axis.conditions) > 1 and has_centres and panel is _figure.top_right(axes):
+            if color:
                 _figure.key(panel, [], [], "condition", axis.conditions)
             else:
                 _figure.key(panel, axis.conditions, palette(axis.conditions), "condition")
