@@ -2,6 +2,7 @@ import json
 import logging
 from pathlib import Path
 
+import hypothesis
 import matplotlib.pyplot as plt
 import pytest
 import scanpy as sc
@@ -9,6 +10,16 @@ import scanpy as sc
 import tempoclust as tc
 
 plt.switch_backend("agg")
+# The same few examples in every run, however long a kernel takes to compile.
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=30,
+    deadline=None,
+    database=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)

@@ -11,11 +11,13 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 
+import tempoclust as tc
+
 REAL_DATA = Path(os.environ.get("TEMPOCLUST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
 def real_file(name):
-    if not (REAL_DATA / name).exists():
+    if "TEMPOCLUST_DATA" not in os.environ and not REAL_DATA.exists():
         pytest.skip("the public data sets are absent; set TEMPOCLUST_DATA to their folder")
     return REAL_DATA / name
 
@@ -109,3 +111,10 @@ def assert_same(a, b, path="", rtol=0):
         np.testing.assert_allclose(a, b, rtol=rtol, atol=rtol * scale, err_msg=path)
     else:
         assert list(map(str, a.ravel())) == list(map(str, b.ravel())), path
+
+
+PUBLIC = {
+    f"{module}.{name}": getattr(getattr(tc, module), name)
+    for module in ("pp", "tl", "pl", "get", "io", "datasets")
+    for name in getattr(tc, module).__all__
+}

@@ -1,10 +1,15 @@
+import os
+import subprocess
+import sys
+
 import anndata as ad
 import pandas as pd
 import pytest
 from helpers import by_time, same_partition, walks
 
 import tempoclust as tc
-from tempoclust.cli import _METHODS, main
+from tempoclust._cluster.table import CLUSTERERS
+from tempoclust.cli import main
 
 
 def test_finds_modules_in_built_in_data(tmp_path):
@@ -14,7 +19,7 @@ def test_finds_modules_in_built_in_data(tmp_path):
     )
 
 
-@pytest.mark.parametrize("method", [m for m in _METHODS if m not in ("modules", "patterns")])
+@pytest.mark.parametrize("method", [m for m in CLUSTERERS if m not in ("modules", "patterns")])
 def test_every_method(method, tmp_path):
     assert main(["-o", str(tmp_path), "--method", method, "-k", "3", "--seed", "1"]) == 0
     table = pd.read_csv(tmp_path / "clusters.csv", dtype=str).assign(
@@ -107,3 +112,29 @@ def test_a_table_of_counts_with_a_sample_sheet(flags, tmp_path, monkeypatch, cap
     adata = ad.read_h5ad("out/clustered.h5ad")
     assert ("normalised" in capsys.readouterr().out) == (adata.X.max() < 20) == (not flags)
     assert flags or same_partition(adata.obs["pam_slope"], tc.datasets.toy().obs["true_shape"])
+
+
+def test_a_second_run_removes_what_the_first_wrote_and_nothing_else(tmp_path):
+    assert main(["-o", str(tmp_path), "-k", "3", "--metric", "slope", "--metric", "dtw"]) == 0
+    (tmp_path / "pam_dtw.png").write_text("edited")
+    (tmp_path / "crosstab.png").rename(tmp_path / "kept.png")
+    assert main(["-o", str(tmp_path), "--format", "svg"]) == 0
+    figures = {f"modules{kind}.svg" for kind in ("", "_panels", "_heatmap")}
+    expected = {"clustered.h5ad", "clusters.csv", "pam_dtw.png", "kept.png", *figures}
+    assert {path.name for path in tmp_path.iterdir()} == expected
+
+
+def test_a_narrow_console_and_the_users_permissions(tmp_path):
+    table = pd.DataFrame(walks(30, 6), [f"g{i}" for i in range(30)])
+    table.columns = [f"{strain}_{t}h" for strain in ("wt", "Δatf1") for t in (0, 2, 8)]
+    table.to_csv(tmp_path / "t.csv")
+    done = subprocess.run(
+        [sys.executable, "-m", "tempoclust", "t.csv", "-o", "Δ", "--method", "kmeans", "-k", "2"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+        umask=0o027,
+        check=True,
+    )
+    assert rb"\u0394atf1" in done.stdout
+    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "Δ").iterdir()} == {0o640}

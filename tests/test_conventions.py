@@ -8,14 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from helpers import PUBLIC
 
 import tempoclust as tc
 
-PUBLIC = {
-    f"{module}.{name}": getattr(getattr(tc, module), name)
-    for module in ("pp", "tl", "pl", "get", "io", "datasets")
-    for name in getattr(tc, module).__all__
-}
 DEFAULTS = {
     **dict.fromkeys(["sample", "condition", "layer", "use_rep", "mask_obs", "key_added"]),
     **dict.fromkeys(["metric_kwds", "standardize", "n_jobs", "ax", "show"]),
@@ -50,15 +46,20 @@ def test_every_public_function_is_in_the_reference():
 
 
 #: Each package may import those before it, and no other.
-LAYERS = ["_metrics", "_stats", "_cluster", "_data", "get", "io", "pp", "tl", "pl", "datasets"]
+LAYERS = [
+    *("_runtime", "_metrics", "_models", "_cluster", "_parse", "_experiment", "_results", "_api"),
+    *("get", "io", "pp", "tl", "pl", "datasets", "_command"),
+]
 
 
 @pytest.mark.parametrize("package", LAYERS)
 def test_imports_run_one_way(package):
     forbidden = {"scanpy", "cli", *LAYERS[LAYERS.index(package) + 1 :]}
-    if LAYERS.index(package) < LAYERS.index("_data"):
-        forbidden |= {"anndata", "pandas", "matplotlib"}
-    for path in (Path(tc.__file__).parent / package).glob("*.py"):
+    if LAYERS.index(package) < LAYERS.index("_parse"):
+        forbidden |= {"pandas"}
+    if LAYERS.index(package) < LAYERS.index("_experiment"):
+        forbidden |= {"anndata", "matplotlib"}
+    for path in (Path(tc.__file__).parent / package).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom) and getattr(node, "level", 0) != 1:
                 modules = {

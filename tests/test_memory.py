@@ -2,19 +2,18 @@
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import anndata as ad
+import psutil
 import pytest
 from helpers import assert_same, by_time, contents, walks
 
 import tempoclust as tc
-from tempoclust import _memory
+from tempoclust._runtime import memory
 
 GB = 10**9
 LINUX = {
-    "proc/meminfo": "MemTotal: 99000000 kB\nMemAvailable: 8000000 kB\nSwapFree: 0 kB\n",
-    "proc/self/status": "Name:\tpython\nVmSize:\t 1000000 kB\nVmData:\t 500000 kB\n",
-    "proc/self/limits": "Limit Soft Hard Units\nMax address space unlimited unlimited bytes\n",
     "proc/self/cgroup": "0::/job/step\n",
     "sys/fs/cgroup/job/step/memory.max": "max\n",
     "sys/fs/cgroup/job/step/memory.stat": f"anon {GB}\nfile {5 * GB}\n",
@@ -28,16 +27,16 @@ def system(tmp_path, monkeypatch):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
 
-    monkeypatch.setattr(_memory, "_ROOT", tmp_path)
+    monkeypatch.setattr(memory, "_ROOT", tmp_path)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=7 * GB))
+    monkeypatch.setattr(psutil, "swap_memory", lambda: SimpleNamespace(free=GB))
     return write
 
 
 @pytest.mark.parametrize(
     ("files", "left"),
     [
-        ({}, 8.192 * GB),
-        ({"proc/self/limits": f"Max address space {3 * GB} unlimited bytes"}, 1.976 * GB),
-        ({"proc/self/limits": f"Max data size {3 * GB} unlimited bytes"}, 2.488 * GB),
+        ({}, 8 * GB),
         ({"sys/fs/cgroup/job/step/memory.max": f"{3 * GB}\n"}, 2 * GB),
         (
             {
@@ -58,11 +57,12 @@ def system(tmp_path, monkeypatch):
 )
 def test_the_tightest_cap_counts(system, files, left):
     system(LINUX | files)
-    assert _memory.room() == pytest.approx(left - 2**27)
+    assert memory.room() == pytest.approx(left - 2**27)
 
 
-def test_a_system_that_tells_nothing_refuses_nothing(system):
-    assert tc.tl.distance(by_time(walks(2000, 3)), copy=True).obsp["slope_distances"].any()
+def test_without_cgroups_the_machine_is_the_limit(system, monkeypatch):
+    monkeypatch.setattr(psutil, "LINUX", False)
+    assert memory.room() == 8 * GB - 2**27
 
 
 def test_in_a_full_container_tools_refuse_and_pam_samples(system):
@@ -82,17 +82,20 @@ def test_in_a_full_container_tools_refuse_and_pam_samples(system):
     assert small.uns["pam"]["sampled"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_under_a_real_cap():
-    script = """
-import resource, tempoclust as tc
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce ulimit")
+@pytest.mark.parametrize(("cap", "used"), [("RLIMIT_AS", "vms"), ("RLIMIT_DATA", "data")])
+def test_under_a_real_cap_from_a_script_whose_name_is_cut_within_a_letter(cap, used, tmp_path):
+    script = tmp_path / "run_时间序列分析.py"  # Linux keeps 15 bytes of it as the process's name
+    script.write_text(f"""#!{sys.executable}
+import psutil, resource, tempoclust as tc
 adata = tc.datasets.simulate(15_000)
 tc.tl.distance(adata[:50].copy())
-used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + 10**9, resource.getrlimit(resource.RLIMIT_AS)[1]))
+used = psutil.Process().memory_info().{used}
+resource.setrlimit(resource.{cap}, (used + 10**9, resource.getrlimit(resource.{cap})[1]))
 tc.tl.distance(adata)
-"""
-    errors = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+""")
+    script.chmod(0o755)
+    errors = subprocess.run([script], capture_output=True, text=True).stderr
     assert "ValueError" in errors
     assert "would take 1.8 GB, over the" in errors
 

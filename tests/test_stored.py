@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import tempoclust as tc
-from tempoclust._data.format import FORMAT
+from tempoclust._experiment.format import FORMAT, is_ours
 
 FOLDER = Path(__file__).parent / "data"
 FIXTURES = sorted(FOLDER.glob("format_*.h5ad"))
@@ -65,6 +65,28 @@ def test_opens_plots_and_goes_on(path):
     assert tc.get.consensus_matrix(adata, 3).shape == (48, 48)
     again = tc.tl.pam(adata, 3, senators="senators", copy=True)
     assert list(again.obs["pam"]) == list(adata.obs["pam"])
+
+
+def slots(adata):
+    return {name: set(getattr(adata, name)) for name in ("obs", "obsm", "obsp", "uns")}
+
+
+def test_format_1_results_own_the_slots_that_new_ones_do():
+    old, new = ad.read_h5ad(FIXTURES[0]), with_every_result()
+    keys = [key for key, entry in new.uns.items() if is_ours(entry) and "part_of" not in entry]
+    for key in set(keys) - {"normalize", "standardize"}:
+        after = [slots(tc.tl.similar(x, "gene1", key_added=key, copy=True)) for x in (old, new)]
+        for name, before in slots(old).items():
+            assert before - after[0][name] == before - after[1][name], key
+
+
+def test_format_1_results_are_guarded():
+    adata = ad.read_h5ad(FIXTURES[0])
+    with pytest.raises(ValueError, match="belongs to the result 'slope_distances'"):
+        tc.tl.neighbors(adata, key_added="slope")
+    tc.tl.kmeans(adata, 5)
+    with pytest.raises(ValueError, match="Enrich it again"):
+        tc.pl.enrich(adata, show=False)
 
 
 @pytest.mark.parametrize("key", ["tempoclust", "kmeans"])

@@ -4,7 +4,6 @@ from helpers import assert_same, by_time, contents, real_table
 from scipy import stats
 
 import tempoclust as tc
-from tempoclust._stats import ftest
 
 DESIGNS = {
     "balanced": {"times": np.repeat([0, 1, 2, 4, 8], 3)},
@@ -46,20 +45,6 @@ def test_null_p_values_are_uniform(design, lost, variances):
     assert (pvalues < 0.01).mean() == pytest.approx(0.01, abs=0.005)
     assert adata.uns["dynamic"]["blocked"] == design.startswith("followed")
     assert adata.uns["dynamic"]["test"] == ("spline" if design == "no replicates" else "anova")
-
-
-def test_fits_with_gaps_equal_least_squares():
-    rng = np.random.default_rng(0)
-    design = np.c_[np.eye(4).repeat(3, axis=0), np.tile(np.eye(3), (4, 1))]
-    values, gaps = (
-        rng.normal(size=(200, 12)),
-        rng.random((200, 12)) < np.linspace(0, 0.9, 200)[:, None],
-    )
-    rss, df = ftest.residual_squares(np.where(gaps, 0, values), gaps, design)
-    for row, seen, found in zip(values, ~gaps, zip(rss, df, strict=True), strict=True):
-        fit, _, rank, _ = np.linalg.lstsq(design[seen], row[seen], rcond=None)
-        expected = np.square(row[seen] - design[seen] @ fit).sum(), seen.sum() - rank
-        assert found == pytest.approx(expected, abs=1e-9)
 
 
 def test_without_a_prior_it_is_the_analysis_of_variance():

@@ -237,7 +237,7 @@ def test_a_rerun_leaves_nothing_of_the_last():
 
 @pytest.mark.parametrize("k", [1, 4])
 def test_fitting_on_a_sample_of_each_resample(k, monkeypatch):
-    monkeypatch.setattr("tempoclust._cluster.methods.MOST_FITTED", 300)
+    monkeypatch.setattr("tempoclust._cluster.kmeans.MOST_FITTED", 300)
     adata = groups(0, k, size=600) if k > 1 else by_time(walks(2400, 12))
     tc.tl.consensus(adata, range(2, 7), n_resamples=30, max_leaves=600)
     assert adata.uns["consensus"]["best_k"] == k

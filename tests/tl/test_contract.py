@@ -10,7 +10,7 @@ import pytest
 from helpers import assert_same, by_time, contents, layered, reloaded, walks
 
 import tempoclust as tc
-from tempoclust._parallel import Workers
+from tempoclust._runtime.parallel import Workers
 
 
 @dataclass

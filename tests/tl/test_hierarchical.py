@@ -6,8 +6,8 @@ from scipy.spatial.distance import squareform
 from scipy.stats import zscore
 
 import tempoclust as tc
-from tempoclust._cluster.ward import ward
-from tempoclust._parallel import Workers
+from tempoclust._cluster.trees.ward import ward
+from tempoclust._runtime.parallel import Workers
 
 
 @pytest.mark.parametrize(("n", "n_times"), [(2, 7), (50, 7), (1500, 7), (3000, 3), (2000, 60)])

@@ -10,7 +10,7 @@ from sklearn import cluster
 
 import tempoclust as tc
 from tempoclust._cluster.kmeans import KMeans
-from tempoclust._parallel import Workers
+from tempoclust._runtime.parallel import Workers
 
 
 @pytest.mark.parametrize("k", [2, 7, 40])

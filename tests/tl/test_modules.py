@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 import tempoclust as tc
-from tempoclust._cluster import background, mixture
+from tempoclust._cluster.modules import background, mixture
 from tempoclust._timecourse import TimeAxis
 
 
@@ -84,7 +84,7 @@ def test_densities_integrate_to_one():
         TimeAxis.of_positions(5), np.array([1.0, 2, 2, 3, 1]), x
     )
     assert np.exp(noise.log_densities(x)).mean(axis=1) == pytest.approx(1, rel=0.1)
-    table = mixture.shape(4, 10.0)
+    table = mixture.integrals(4, 10.0)
     density = (1 + np.exp(table.log_a[56]) * (1 - x[:, 0])) ** -table.power / np.exp(
         table.log_mass[56]
     )

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .._arrays import cluster_means
 from .._metrics.space import Space
-from .._parallel import Workers, spans
-from .._stats.pca import principal_axes
-from .._timecourse import cluster_means
-from .methods import Method
+from .._models.pca import principal_axes
+from .._runtime.parallel import Workers, spans
+from .method import Method
 
 CRITERIA = ("calinski_harabasz", "hartigan", "gap", "prediction_strength", "silhouette")
 HARTIGAN, STRONG = 10, 0.8
@@ -37,12 +37,10 @@ def sums_by_cluster(
 
 
 @dataclass(frozen=True)
-class Judge:
+class Scorer:
     """Scores one clusterer on one set of points."""
 
     space: Space
-    #: Whether the points are Euclidean vectors.
-    vectors: bool
     method: Method
     ks: list[int]
     workers: Workers
@@ -51,7 +49,7 @@ class Judge:
         self, space: Space, partitions: list[np.ndarray], workers: Workers
     ) -> np.ndarray:
         """Return each partition's W: squares about the means, or that sum from the distances."""
-        if self.vectors:
+        if self.method.has_vectors:
             points = space.points
             fits = (cluster_means(points, p, p.max() + 1)[p] for p in partitions)
             return np.array([np.square(points - fit).sum() for fit in fits]) * space.scale**2
@@ -85,7 +83,7 @@ class Judge:
         seeds: Sequence[np.random.Generator],
     ) -> np.ndarray:
         """Return references × ks: W of uniform data in the box around the principal components."""
-        source = self.space.points if self.vectors else values
+        source = self.space.points if self.method.has_vectors else values
         centre = source.mean(axis=0, dtype=np.float64)
         axes, serial = principal_axes(source)[1], self.workers.serial()
         scores = (source - centre) @ axes.T
@@ -93,8 +91,10 @@ class Judge:
         def task(rng: np.random.Generator) -> np.ndarray:
             box = rng.uniform(scores.min(axis=0), scores.max(axis=0), scores.shape)
             drawn = (box @ axes + centre).astype(source.dtype)
-            space = replace(self.space, points=drawn) if self.vectors else as_space(drawn)
-            method = replace(self.method, n_init=min(self.method.n_init, 2))
+            space = (
+                replace(self.space, points=drawn) if self.method.has_vectors else as_space(drawn)
+            )
+            method = self.method.using(n_init=min(self.method.options.n_init, 2))
             return self.dispersions(space, method.partitions(space, ks, rng, serial), serial)
 
         return np.array(self.workers.map(task, seeds, "references"))
@@ -139,7 +139,7 @@ def _weakest(labels: np.ndarray, predicted: np.ndarray) -> float:
 
 
 def scores(
-    judge: Judge,
+    scorer: Scorer,
     criteria: Sequence[str],
     values: np.ndarray,
     as_space: Callable[[np.ndarray], Space],
@@ -147,13 +147,13 @@ def scores(
     rng: np.random.Generator,
 ) -> tuple[dict[str, np.ndarray], dict[str, float]]:
     """Return the columns of scores by k, and each criterion's choice: NaN if no k meets it."""
-    ks, n = np.array(judge.ks), len(judge.space)
+    ks, n = np.array(scorer.ks), len(scorer.space)
     # Hartigan's rule and the gap look one k further.
-    wider = sorted({1, *judge.ks, *(k + 1 for k in judge.ks if k < n)})
+    wider = sorted({1, *scorer.ks, *(k + 1 for k in scorer.ks if k < n)})
     here, ahead = np.searchsorted(wider, ks), np.searchsorted(wider, ks + 1)
     fits, references, splits = rng.spawn(3)
-    partitions = judge.method.partitions(judge.space, wider, fits, judge.workers)
-    within = np.r_[judge.dispersions(judge.space, partitions, judge.workers), np.nan]
+    partitions = scorer.method.partitions(scorer.space, wider, fits, scorer.workers)
+    within = np.r_[scorer.dispersions(scorer.space, partitions, scorer.workers), np.nan]
     within[within < 1e-20 * within[0]] = 0
     table, met = {"within": within[here]}, {}
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -165,16 +165,16 @@ def scores(
             met["hartigan"] = ks[table["hartigan"] < HARTIGAN]
         if "gap" in criteria:
             seeds = references.spawn(n_references)
-            logs = np.log(judge.reference_dispersions(values, as_space, wider, seeds))
+            logs = np.log(scorer.reference_dispersions(values, as_space, wider, seeds))
             gap = np.r_[logs.mean(axis=0), np.nan] - np.log(within)
             error = np.r_[logs.std(axis=0) * np.sqrt(1 + 1 / n_references), np.nan]
             table["gap"], table["gap_se"] = gap[here], error[here]
             met["gap"] = ks[gap[here] >= gap[ahead] - error[ahead]]
         if "prediction_strength" in criteria:
-            table["prediction_strength"] = judge.prediction_strengths(splits.spawn(5))
+            table["prediction_strength"] = scorer.prediction_strengths(splits.spawn(5))
             met["prediction_strength"] = ks[table["prediction_strength"] >= STRONG][::-1]
         if "silhouette" in criteria:
-            table["silhouette"] = np.array(judge.silhouettes([partitions[i] for i in here]))
+            table["silhouette"] = np.array(scorer.silhouettes([partitions[i] for i in here]))
     for name in {"calinski_harabasz", "silhouette"} & {*criteria}:
         met[name] = ks[table[name] == np.fmax.reduce(table[name])]
     return table, {name: int(met[name][0]) if len(met[name]) else np.nan for name in criteria}

@@ -1,15 +1,23 @@
 """Fuzzy c-means."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from .._arrays import compacted
 from .._metrics.pointwise import squared
-from .._parallel import Progress, Workers, spans
+from .._metrics.space import Space
+from .._runtime.parallel import Progress, Workers, spans
+from .kmeans import Centroids, KMeans
+from .options import Options
+
+#: The defaults: the most steps, and the change of the memberships at which to stop.
+MAX_ITER, TOLERANCE = 300, 1e-3
 
 
 @dataclass(frozen=True)
-class Fuzzy:
+class Memberships:
     """Clusters × points memberships, and the centres from which they follow."""
 
     memberships: np.ndarray
@@ -27,7 +35,7 @@ def fuzzifier(n: int, d: int) -> float:
 
 def c_means(
     points: np.ndarray, centres: np.ndarray, m: float, max_iter: int, tol: float, workers: Workers
-) -> Fuzzy:
+) -> Memberships:
     """Alternate memberships and centres, until the memberships change by less than `tol`."""
     space = squared(points.astype(np.float64, copy=False))
     blocks = spans(len(points), 2**15 // len(centres) + 1)  # each stays in cache
@@ -56,4 +64,43 @@ def c_means(
                 totals[:, None] > 0, sums / np.maximum(totals, 1e-300)[:, None], centres
             )
             progress.reach(done)
-    return Fuzzy(np.hstack(shares), centres, float(objective), done)
+    return Memberships(np.hstack(shares), centres, float(objective), done)
+
+
+def rough_starts(
+    points: np.ndarray, k: int, count: int, rng: np.random.Generator, workers: Workers
+) -> list[Centroids]:
+    """Return starts that a few steps of k-means have brought close."""
+    means = KMeans(points, workers, seeding_effort=4)
+    return [means.fit(means.start(k, rng), 5) for _ in range(count)]
+
+
+def centres_of(points: np.ndarray, memberships: np.ndarray, m: float) -> np.ndarray:
+    """Return the centres that follow from points × clusters memberships."""
+    weights = (memberships / memberships.sum(axis=1, keepdims=True)).T ** m
+    return weights @ points / weights.sum(axis=1, keepdims=True)
+
+
+def best_c_means(
+    points: np.ndarray,
+    starts: list[np.ndarray],
+    m: float,
+    max_iter: int,
+    tol: float,
+    workers: Workers,
+) -> Memberships:
+    """Return the best fit from several sets of centres; of those that nearly tie, the first."""
+    fits = (c_means(points, start, m, max_iter, tol, workers) for start in starts)
+    return min(fits, key=lambda fit: float(f"{fit.objective:.8g}"))
+
+
+def partitions(
+    space: Space, ks: Sequence[int], options: Options, rng: np.random.Generator, workers: Workers
+) -> list[np.ndarray]:
+    """Return the cluster of highest membership, for each k."""
+    points, m, found = space.points, fuzzifier(*space.points.shape), []
+    for k in ks:
+        starts = [one.centres for one in rough_starts(points, k, options.n_init, rng, workers)]
+        fit = best_c_means(points, starts, m, MAX_ITER, TOLERANCE, workers)
+        found.append(compacted(fit.memberships.argmax(axis=0)))
+    return found

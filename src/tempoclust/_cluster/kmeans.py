@@ -4,25 +4,32 @@ The points are packed into lanes once and shared by all fits. A step moves only 
 changed cluster between the sums, so that its cost is that of the distances.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._jit import inlined, kernel
+from .._arrays import cluster_means
+from .._metrics import pairwise
 from .._metrics.lanes import load, minimum, splat, store, where_less, width
 from .._metrics.packs import pack
-from .._metrics.pointwise import total_gap
-from .._parallel import Workers
+from .._metrics.pointwise import squared, total_gap
+from .._metrics.space import Space
+from .._runtime.jit import inlined, kernel
+from .._runtime.parallel import Workers
+from .options import MOST_FITTED, Options
 
 #: Coordinates compared in one kernel call: a fraction of a second, so that Ctrl-C is heard.
 _CALL_WORK = 2**29
 #: A start has settled once its centres move by this share of a column's variance.
 _SETTLED = 1e-4
+#: A single start on many rows settles on this many, and then takes a few steps on the others.
+_SAMPLE, _STEPS = 3000, 6
 
 
 @dataclass(frozen=True)
-class Means:
+class Centroids:
     """A partition around centres. A cluster is empty only if no distinct point was left for it."""
 
     labels: np.ndarray
@@ -153,12 +160,12 @@ def _lloyd(
 class KMeans:
     """Points made ready for any number of fits.
 
-    `greed` multiplies the candidates for each starting centre. That makes a start that misses a
-    cluster rare, for less than further starts would cost. With 0 there is one candidate.
+    `seeding_effort` multiplies the candidates for each starting centre. That makes a start that
+    misses a cluster rare, for less than further starts would cost. With 0 there is one candidate.
     """
 
-    def __init__(self, points: np.ndarray, workers: Workers, greed: int = 1) -> None:
-        self._greed = greed
+    def __init__(self, points: np.ndarray, workers: Workers, seeding_effort: int = 1) -> None:
+        self._seeding_effort = seeding_effort
         self._workers, self._centre = workers, points.mean(axis=0, dtype=np.float64)
         self._points = np.ascontiguousarray(points - self._centre)
         self._packs = _packed(self._points)
@@ -171,7 +178,10 @@ class KMeans:
 
     def start(self, k: int, rng: np.random.Generator) -> np.ndarray:
         """Return k-means++ centres."""
-        chances, least = rng.random((k, max(self._greed * (2 + int(np.log(k))), 1))), self._room()
+        chances, least = (
+            rng.random((k, max(self._seeding_effort * (2 + int(np.log(k))), 1))),
+            self._room(),
+        )
         centres = np.zeros((k, self._points.shape[1]))
         step = _CALL_WORK // (chances.shape[1] * self._points.size) + 1
         for first in range(0, k, step):
@@ -179,7 +189,7 @@ class KMeans:
             _seed(self._points, self._packs, chances, first, min(first + step, k), least, centres)
         return centres + self._centre
 
-    def fit(self, start: np.ndarray, max_iter: int = 300, to_the_end: bool = False) -> Means:
+    def fit(self, start: np.ndarray, max_iter: int = 300, to_the_end: bool = False) -> Centroids:
         """Run from given centres until they have settled, or `to_the_end`, when no point moves."""
         points, centres, k = self._points, start - self._centre, len(start)
         labels, least = np.full(len(points), k, np.int32), self._room()
@@ -191,9 +201,9 @@ class KMeans:
             state = centres, labels, least, sums, sizes
             if _lloyd(points, self._packs, *state, min(step, max_iter - done), tolerance):
                 break
-        return Means(labels, centres + self._centre, float(least[: len(points)].sum()))
+        return Centroids(labels, centres + self._centre, float(least[: len(points)].sum()))
 
-    def best(self, k: int, n_init: int, rng: np.random.Generator, max_iter: int = 300) -> Means:
+    def best(self, k: int, n_init: int, rng: np.random.Generator, max_iter: int = 300) -> Centroids:
         """Return the best of several starts."""
         if n_init == 1:
             return self.fit(self.start(k, rng), max_iter)
@@ -208,3 +218,38 @@ class KMeans:
         # The first of those that tie, so that rounding does not choose.
         winner = int(np.argmax(np.array(inertias) <= min(inertias) * (1 + 1e-9)))
         return self.fit(centres[winner], max_iter, to_the_end=True)
+
+
+def partitions(
+    space: Space, ks: Sequence[int], options: Options, rng: np.random.Generator, workers: Workers
+) -> list[np.ndarray]:
+    """Return labels for each k."""
+    points, effort = space.points, options.seeding_effort
+    if options.n_init > 1 or len(points) <= 2 * _SAMPLE:
+        means = KMeans(points, workers, effort)
+        return [means.best(k, options.n_init, rng).labels for k in ks]
+    rough = KMeans(points[rng.choice(len(points), _SAMPLE, replace=False)], workers, effort)
+    starts = [rough.best(k, 1, rng).centres for k in ks]
+    if len(points) <= MOST_FITTED:
+        means = KMeans(points, workers)
+        return [means.fit(start, _STEPS).labels for start in starts]
+    means = KMeans(points[rng.choice(len(points), MOST_FITTED, replace=False)], workers)
+    centres = [means.fit(start, _STEPS).centres.astype(points.dtype) for start in starts]
+    return list(pairwise.nearest_of_each(squared(points), centres, workers)[0])
+
+
+def label_all(
+    part: Space, whole: Space, k: int, options: Options, rng: np.random.Generator, workers: Workers
+) -> np.ndarray:
+    """Give every point the nearest centre of a part."""
+    # Plain starts and a short run vary more between resamples, which shakes off the scattered rows
+    # that would otherwise cling to a tight cluster.
+    centres = KMeans(part.points, workers, seeding_effort=0).best(k, 1, rng, max_iter=15).centres
+    return pairwise.nearest(whole, centres.astype(part.points.dtype), workers)[0]
+
+
+def refine(
+    points: np.ndarray, labels: np.ndarray, k: int, max_iter: int, workers: Workers
+) -> Centroids:
+    """Run k-means from the centroids of a partition, until no point moves."""
+    return KMeans(points, workers).fit(cluster_means(points, labels, k), max_iter, to_the_end=True)

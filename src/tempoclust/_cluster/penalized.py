@@ -3,17 +3,20 @@
 It minimises Σ w·‖x − centre‖² over the clustered points, plus λ for each scattered one.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
+from .._arrays import cluster_means, compacted
 from .._metrics.pairwise import nearest
 from .._metrics.pointwise import squared
-from .._parallel import Workers
-from .._timecourse import cluster_means
+from .._metrics.space import Space
+from .._runtime.parallel import Workers
 from .kmeans import KMeans
-from .resample import draw
+from .options import Options
+from .sampling import draw
 
 #: The most that λ is estimated at, as a share of the variance. For z-scores that is r = 0.7.
 _HIGHEST = 0.6
@@ -115,3 +118,37 @@ class PenalizedKMeans:
         )
         least = min(fit.objective[-1] for fit in fits)
         return next(fit for fit in fits if fit.objective[-1] <= least * (1 + 1e-9))
+
+
+def lam_for(
+    points: np.ndarray, k: int, penalty: float | None, rng: np.random.Generator, workers: Workers
+) -> float:
+    """Return λ: from a penalty in units of the variance, or else estimated.
+
+    The estimate knows no prior, which would otherwise move λ for all genes.
+    """
+    if penalty is not None:
+        return penalty * (variance(points) or 1)
+    return PenalizedKMeans(points, np.ones(len(points)), workers).estimate(k, rng)
+
+
+def partitions(
+    space: Space, ks: Sequence[int], options: Options, rng: np.random.Generator, workers: Workers
+) -> list[np.ndarray]:
+    """Return each point's nearest centre. Scattered points get one too, but do not move it."""
+    means, found = PenalizedKMeans(space.points, np.ones(len(space)), workers), []
+    for k in ks:
+        centres = means.best(k, options.lam or means.estimate(k, rng), options.n_init, rng).centres
+        found.append(compacted(nearest(squared(space.points), centres, workers)[0]))
+    return found
+
+
+def label_all(
+    part: Space, whole: Space, k: int, options: Options, rng: np.random.Generator, workers: Workers
+) -> np.ndarray:
+    """Give every point the nearest centre of a part, or −1 if that costs more than λ."""
+    means = PenalizedKMeans(part.points, np.ones(len(part)), workers)
+    lam = options.lam or means.estimate(k, rng)
+    centres = means.fit(means.start(k, lam, rng), lam, 20).centres
+    labels, squares = nearest(squared(whole.points), centres, workers)
+    return np.where(squares > lam, -1, labels)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from .._arrays import cluster_means
 from .._metrics import elastic, pairwise
 from .._metrics.space import Space
-from .._parallel import Workers
-from .._timecourse import cluster_means
-from .kmeans import Means
+from .._runtime.parallel import Workers
+from .kmeans import Centroids
 
 #: Every start gets this many steps, and the best two run on.
 _TRIAL = 4
@@ -32,7 +32,7 @@ def _assign(space: Space, centres: np.ndarray, workers: Workers) -> tuple[np.nda
     return labels, np.square(distances / space.scale)
 
 
-def fit(space: Space, centres: np.ndarray, max_iter: int, workers: Workers) -> Means:
+def fit(space: Space, centres: np.ndarray, max_iter: int, workers: Workers) -> Centroids:
     """Alternate assigning and averaging, and return the best partition that it passes.
 
     Only for squared costs is an average sure to lower the objective.
@@ -47,7 +47,7 @@ def fit(space: Space, centres: np.ndarray, max_iter: int, workers: Workers) -> M
         inertia = float(squares.sum())
         idle = 0 if best is None or inertia < best.inertia * (1 - 1e-5) else idle + 1
         if best is None or inertia < best.inertia:
-            best = Means(labels, centres, inertia)
+            best = Centroids(labels, centres, inertia)
         if idle == 3:
             break
         centres = elastic.averages(space, centres, labels, workers)
@@ -57,11 +57,11 @@ def fit(space: Space, centres: np.ndarray, max_iter: int, workers: Workers) -> M
 
 def best(
     space: Space, k: int, n_init: int, max_iter: int, rng: np.random.Generator, workers: Workers
-) -> Means:
+) -> Centroids:
     """Return the best of several starts."""
     inner = workers.serial()
 
-    def trial(job: tuple[int, np.random.Generator]) -> Means:
+    def trial(job: tuple[int, np.random.Generator]) -> Centroids:
         centres = start(space, k, job[1], inner)
         # A centre that starts as one gene keeps that gene's noise as kinks, and one that starts as
         # a plain mean may have lost a shifting peak. Starts take turns.
@@ -71,7 +71,7 @@ def best(
             centres[filled] = cluster_means(space.points, labels, k)[filled]
         return fit(space, centres, min(max_iter, _TRIAL), inner)
 
-    def finish(found: Means) -> Means:
+    def finish(found: Centroids) -> Centroids:
         return fit(space, found.centres, max(max_iter - _TRIAL, 1), inner)
 
     trials = workers.map(trial, list(enumerate(rng.spawn(n_init))), "starts")

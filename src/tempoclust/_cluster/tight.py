@@ -3,49 +3,49 @@
 Rows with the same labels in every resample are one core, so no matrix of pairs is needed.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from .._metrics import pairwise
-from .._metrics.pointwise import squared
 from .._metrics.space import Space
-from .._parallel import Progress, Workers
-from .clara import Effort, clara
-from .kmeans import KMeans
-from .methods import MOST_FITTED
-from .pam import pam
-from .penalized import PenalizedKMeans
-from .resample import Seed, draw, run, spawn
+from .._runtime.backends import run_anywhere
+from .._runtime.parallel import Progress, Workers
+from .method import Method
+from .options import MOST_FITTED
+from .penalized import lam_for, variance
+from .sampling import Seed, draw, spawn
 
-METHODS = ("kmeans", "pam", "penalized")
-_EFFORT = Effort(least_sample=500, n_samples=1, n_refinements=2)
 _LEAST_K, _MOST_STEPS = 5, 10
 
 
+class TightCluster(NamedTuple):
+    """What is known of a cluster once it is found."""
+
+    size: int
+    k: int
+    #: The Jaccard similarity with its candidate at k − 1.
+    stability: float
+    dispersion: float
+
+
 def _labels(
-    space: Space, method: str, k: int, fraction: float, lam: float, seed: Seed, workers: Workers
+    space: Space, method: Method, k: int, fraction: float, seed: Seed, workers: Workers
 ) -> np.ndarray:
     """Cluster some rows, and assign all rows to those centres. −1 is scattered."""
     rng = np.random.default_rng(seed)
     rows = draw(rng, len(space), min(fraction, MOST_FITTED / len(space)), k)
-    part, ones = space.take(rows), np.ones(len(rows))
-    if method == "kmeans":
-        # Plain starts and a short run vary more between resamples, which shakes off the
-        # scattered rows that would otherwise cling to a core.
-        centres = KMeans(part.points, workers, greed=0).best(k, 1, rng, max_iter=15).centres
-        return pairwise.nearest(space, centres.astype(part.points.dtype), workers)[0]
-    if method == "penalized":
-        some = PenalizedKMeans(part.points, ones, workers)
-        centres = some.fit(some.start(k, lam, rng), lam, 20).centres
-        labels, squares = pairwise.nearest(squared(space.points), centres, workers)
-        return np.where(squares > lam, -1, labels)
-    if len(rows) <= _EFFORT.sample_size(k):
-        found = pam(pairwise.matrix(part, workers), k, ones, workers)
-    else:
-        found = clara(part, k, ones, workers, rng, _EFFORT.sample_size(k), _EFFORT)
-    return pairwise.nearest(space, part.points[found.medoids], workers)[0]
+    return method.label_all(space.take(rows), space, k, rng, workers)
+
+
+def _dispersion(space: Space, vectors: bool, workers: Workers) -> float:
+    """Return the mean squared distance to the mean; without one, half that between members."""
+    if vectors:
+        return variance(space.points) * space.scale**2
+    some = space.take(draw(np.random.default_rng(0), len(space), 1000 / len(space)))
+    return float(np.square(pairwise.matrix(some, workers), dtype=np.float64).mean() / 2)
 
 
 def candidates(labels: np.ndarray, slack: int, count: int) -> list[np.ndarray]:
@@ -76,18 +76,17 @@ def candidates(labels: np.ndarray, slack: int, count: int) -> list[np.ndarray]:
 
 
 @dataclass(frozen=True)
-class Tight:
+class TightSearch:
     """The parameters of the search."""
 
-    method: str
+    method: Method
     alpha: float
     beta: float
     n_resamples: int
     fraction: float
     n_candidates: int
     min_remaining: float
-    #: λ for penalised k-means.
-    lam: float = 0.0
+    penalty: float | None
 
     def _stable(
         self, space: Space, k_start: int, rng: np.random.Generator, workers: Workers
@@ -95,8 +94,10 @@ class Tight:
         """Return the first candidate to recur from one k to the next, its k and its Jaccard."""
         slack, before = int(self.alpha * self.n_resamples + 1e-9), np.empty((0, len(space)))
         for k in range(k_start, min(k_start + _MOST_STEPS, len(space)) + 1):
-            task = partial(_labels, space, self.method, k, self.fraction, self.lam)
-            labels = np.array(run(task, spawn(rng, self.n_resamples), workers, "resamples"))
+            task = partial(_labels, space, self.method, k, self.fraction)
+            labels = np.array(
+                run_anywhere(task, spawn(rng, self.n_resamples), workers, "resamples")
+            )
             sets = np.reshape(candidates(labels, slack, self.n_candidates), (-1, len(space)))
             now = sets.astype(np.float64)
             both = now @ before.T
@@ -112,18 +113,23 @@ class Tight:
 
     def search(
         self, space: Space, count: int, k_start: int, rng: np.random.Generator, workers: Workers
-    ) -> tuple[np.ndarray, list[tuple[int, float]]]:
-        """Return codes in the order of discovery, or −1; and each cluster's k and stability."""
-        codes, notes = np.full(len(space), -1), []
+    ) -> tuple[np.ndarray, list[TightCluster]]:
+        """Return codes in the order of discovery, or −1; and the clusters in that order."""
+        codes, clusters, method = np.full(len(space), -1), [], self.method
+        if "penalty" in method.clusterer.options:  # one λ for all k, and for what is left later
+            method = method.using(lam=lam_for(space.points, count, self.penalty, rng, workers))
+        search = replace(self, method=method)
         with Progress("tight clusters", count) as progress:
             for c in range(count):
                 left = np.flatnonzero(codes < 0)
                 if len(left) < max(self.min_remaining * len(space), 2):
                     break
                 k = max(k_start - c, min(_LEAST_K, k_start))
-                if (found := self._stable(space.take(left), k, rng, workers)) is None:
+                if (found := search._stable(space.take(left), k, rng, workers)) is None:
                     break
-                codes[left[found[0]]] = c
-                notes.append(found[1:])
+                members = left[found[0]]
+                codes[members] = c
+                dispersion = _dispersion(space.take(members), method.has_vectors, workers)
+                clusters.append(TightCluster(len(members), *found[1:], dispersion))
                 progress.reach(c + 1)
-        return codes, notes
+        return codes, clusters

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .._jit import inlined, kernel
-from .._parallel import Workers, spans
+from .._runtime.jit import inlined, kernel
+from .._runtime.parallel import Workers, spans
 from .._timecourse import TimeAxis
 from .lanes import largest, load, maximum, minimum, multiply_add, splat, sqrt, store, width
 from .packs import aligned, pack, put

@@ -7,7 +7,7 @@ importing and compiling it takes seconds, against milliseconds for this.
 import numpy as np
 from scipy import sparse
 
-from .._parallel import blocks
+from .._runtime.parallel import blocks
 
 
 def memberships(distances: np.ndarray) -> np.ndarray:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from .._jit import inlined, kernel
-from .._parallel import Progress, Workers, spans
-from .._settings import require_few_rows
+from .._runtime.jit import inlined, kernel
+from .._runtime.memory import require_few_rows
+from .._runtime.parallel import Progress, Workers, spans
 from .pairwise import TASK_WORK, strips, tile_columns
 from .space import Space
 

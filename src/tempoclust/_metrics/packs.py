@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._jit import inlined
+from .._runtime.jit import inlined
 from .lanes import store, width
 
 

@@ -5,8 +5,9 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from .._jit import kernel
-from .._parallel import Workers, spans
+from .._runtime.jit import kernel
+from .._runtime.memory import require_memory
+from .._runtime.parallel import Workers, spans
 from .space import Space
 
 #: Kernel steps in one task: under a tenth of a second, so that Ctrl-C is heard.
@@ -92,3 +93,10 @@ def nearest_of_each(
 
     workers.map(assign, spans(len(space), tile_columns(space, len(targets))), "assigning")
     return index, least
+
+
+def matrix_within_limit(space: Space, workers: Workers, alternative: str) -> np.ndarray:
+    """Return all distances, or refuse if they would pass the memory limit."""
+    size = len(space) ** 2 * space.points.itemsize
+    require_memory(size, f"The distances between {len(space):,} rows", alternative)
+    return matrix(space, workers)

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._jit import inlined, kernel
-from .._timecourse import TimeAxis, z_scores
+from .._arrays import z_scores
+from .._runtime.jit import inlined, kernel
+from .._timecourse import TimeAxis
 from .lanes import load, multiply_add, splat, sqrt, width
 from .packs import aligned, pack, put
 from .space import Space, safe_to_square

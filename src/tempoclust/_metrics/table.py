@@ -21,16 +21,18 @@ class _Entry:
     couples: bool = False
     #: Whether it grows with the Euclidean distance between its points, which can then be averaged.
     vectors: bool = False
+    #: Whether it changes when a constant is added to one trajectory.
+    sees_level: bool = False
 
 
 METRICS = {
     "slope": _Entry(pointwise.slope, time_aware=True, vectors=True),
-    "frechet": _Entry(elastic.frechet, time_aware=True, couples=True),
-    "dtw": _Entry(elastic.dtw, time_aware=True, couples=True),
+    "frechet": _Entry(elastic.frechet, time_aware=True, couples=True, sees_level=True),
+    "dtw": _Entry(elastic.dtw, time_aware=True, couples=True, sees_level=True),
     "lagged": _Entry(timing.lagged, time_aware=True, needs_variation=True),
     "wasserstein": _Entry(timing.wasserstein, time_aware=True, needs_variation=True),
-    "euclidean": _Entry(pointwise.euclidean, vectors=True),
-    "manhattan": _Entry(pointwise.manhattan),
+    "euclidean": _Entry(pointwise.euclidean, vectors=True, sees_level=True),
+    "manhattan": _Entry(pointwise.manhattan, sees_level=True),
     "correlation": _Entry(pointwise.correlation, needs_variation=True, vectors=True),
     "spearman": _Entry(pointwise.spearman, needs_variation=True, vectors=True),
 }
@@ -46,8 +48,6 @@ class Metric:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or self.name not in METRICS:
             raise ValueError(f"Unknown metric {self.name!r}. Choose from {', '.join(METRICS)}.")
-        if not isinstance(self.options, Mapping):
-            raise TypeError(f"metric_kwds must be a dict, not {self.options!r}.")
         parameters = inspect.signature(self.entry.prepare).parameters.values()
         known = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
         if unknown := [option for option in self.options if option not in known]:

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._jit import inlined, kernel
-from .._memory import require_memory
-from .._timecourse import TimeAxis, varies, z_scores
+from .._arrays import varies, z_scores
+from .._runtime.jit import inlined, kernel
+from .._runtime.memory import require_memory
+from .._timecourse import TimeAxis
 from .lanes import load, minimum, multiply_add, splat, width
 from .packs import aligned, pack, put
 from .pointwise import manhattan, total_gap

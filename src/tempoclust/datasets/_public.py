@@ -7,7 +7,7 @@ import anndata
 import pandas as pd
 from anndata import AnnData
 
-from .._docs import shared
+from .._api.public import public
 from ..io import read_table
 
 Folder = str | os.PathLike[str] | None
@@ -51,7 +51,7 @@ def _fetch(name: str, cache_dir: Folder) -> Path:
         ) from error
 
 
-@shared
+@public()
 def dexamethasone(*, cache_dir: Folder = None) -> AnnData:
     """Load the response of human A549 cells to dexamethasone: 745 genes, 12 times to 12 h.
 
@@ -72,7 +72,7 @@ def dexamethasone(*, cache_dir: Folder = None) -> AnnData:
     return read_table(table, unit="h")
 
 
-@shared
+@public()
 def yeast_cell_cycle(*, cache_dir: Folder = None) -> AnnData:
     """Load two cell cycles of budding yeast: 2,951 genes, every 10 minutes to 160.
 
@@ -89,7 +89,7 @@ def yeast_cell_cycle(*, cache_dir: Folder = None) -> AnnData:
     return read_table(_fetch("yeast_cell_cycle.txt", cache_dir), unit="min")
 
 
-@shared
+@public()
 def fission_stress(*, cache_dir: Folder = None) -> AnnData:
     """Load the stress response of two strains of fission yeast: 6,011 genes, 6 times to 180 min.
 
@@ -106,7 +106,7 @@ def fission_stress(*, cache_dir: Folder = None) -> AnnData:
     return read_table(_fetch("fission_stress.csv", cache_dir), unit="min")
 
 
-@shared
+@public()
 def lps_dendritic_cells(*, cache_dir: Folder = None) -> AnnData:
     """Load mouse dendritic cells after stimulation with LPS: 290 cells × 89 genes.
 

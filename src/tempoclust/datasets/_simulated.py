@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._data.labels import as_labels
-from .._data.text import as_text
-from .._memory import require_memory
-from .._timecourse import z_scores
+from .._api.public import public
+from .._arrays import z_scores
+from .._results.labels import as_labels
+from .._runtime.memory import require_memory
+from .._runtime.text import as_text
 from ..pp import setup
 
 Layout = Literal["by_time", "by_sample"]
 
 
+@public()
 def toy(*, layout: Layout = "by_time") -> AnnData:
     """Simulate three shapes at three levels: 360 genes, seven times, three replicates.
 
@@ -49,6 +51,7 @@ def toy(*, layout: Layout = "by_time") -> AnnData:
     return _assemble(rng.normal(means[:, None, None], 0.18, (360, 1, 3, 7)), times, obs, layout)
 
 
+@public()
 def simulate(
     n_genes: int = 1000,
     *,

@@ -1,20 +1,17 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._data.colors import SCATTERED
-from .._data.labels import labels_of
-from .._data.read import read, require_anndata
-from .._data.selection import Selection
-from .._data.write import record_of
-from .._docs import shared
-from .._timecourse import cluster_means, spread, varies, z_scores
-from ._trajectories import trajectories
+from .._api.public import public
+from .._arrays import at_rows, cluster_means, varies, z_scores
+from .._experiment.measurements import measure
+from .._experiment.selection import Selection
+from .._results.colors import SCATTERED
+from .._results.load import load_partition
+from ._trajectories import time_columns
 
 
-@shared
+@public()
 def clusters(adata: AnnData, key: str = "modules") -> pd.DataFrame:
     """Return every gene with its cluster and how well it fits, or why it was left out.
 
@@ -30,9 +27,9 @@ def clusters(adata: AnnData, key: str = "modules") -> pd.DataFrame:
     which is ``"missing values"``, ``"constant"``, ``"not selected"`` or empty; then the rest of
     `obs`, in which a column of one of those names gets ``_obs`` added.
     """
-    require_anndata(adata)
-    labels, selection = labels_of(adata, key), Selection().over(record_of(adata, key)["params"])
-    course, _ = read(adata, replace(selection, standardize=False), np.arange(adata.n_obs))
+    result = load_partition(adata, key)
+    labels, selection = result.labels, result.selection
+    course = measure(adata, selection).standardized(False).course()
     varied = varies(course.values)
     reasons = np.full(adata.n_obs, "missing values", object)
     reasons[course.rows] = np.where(varied, "not selected", "constant")
@@ -45,12 +42,12 @@ def clusters(adata: AnnData, key: str = "modules") -> pd.DataFrame:
     usable = varies(means)
     means[usable], means[~usable] = z_scores(means[usable]), np.nan
     fit = np.einsum("ij,ij->i", shapes, means[codes]) / shapes.shape[1]
-    own = {"cluster": labels, "fit": spread(fit, course.rows, adata.n_obs), "left_out": reasons}
+    own = {"cluster": labels, "fit": at_rows(fit, course.rows, adata.n_obs), "left_out": reasons}
     rest = adata.obs.drop(columns=key).rename(columns={name: f"{name}_obs" for name in own})
     return rest.assign(**own)[[*own, *rest.columns]]
 
 
-@shared
+@public()
 def profiles(
     adata: AnnData, key: str = "modules", *, standardize: bool | None = None
 ) -> pd.DataFrame:
@@ -68,12 +65,15 @@ def profiles(
     -------
     Clusters × times, with columns as in :func:`trajectories`. Scattered genes have no row.
     """
-    require_anndata(adata)
-    labels = labels_of(adata, key)
-    selection = Selection(standardize=standardize).over(record_of(adata, key)["params"])
+    result = load_partition(adata, key)
+    labels, selection = result.labels, Selection(standardize=standardize).over(result.params)
     inside = (labels.codes >= 0) & (labels != SCATTERED)
     if not inside.any():
         raise ValueError(f"No gene is in a cluster of obs[{key!r}]. Cluster with other settings.")
-    values = trajectories(adata, mask_obs=inside, **selection.params())
-    means = values.groupby(labels[inside], observed=True).mean()
-    return means.set_axis(pd.Index(list(means.index), name="cluster"))
+    course = measure(adata, selection, np.flatnonzero(inside)).course()
+    codes, k = labels.codes[course.rows], len(labels.categories)
+    means = cluster_means(course.values, codes, k).astype(course.values.dtype)
+    means[np.bincount(codes, minlength=k) == 0] = np.nan
+    present = np.bincount(labels.codes[inside], minlength=k) > 0
+    names = pd.Index(list(labels.categories[present]), name="cluster")
+    return pd.DataFrame(means[present], names, time_columns(course.axis))

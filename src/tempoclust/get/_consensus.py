@@ -1,14 +1,14 @@
 import numpy as np
 from anndata import AnnData
 
-from .._cluster.consensus import matrix
-from .._data.consensus import Stored
-from .._docs import shared
-from .._memory import require_memory
-from .._parallel import Workers
+from .._api.public import public
+from .._results.consensus import Consensus
+from .._results.load import load_result
+from .._runtime.memory import require_memory
+from .._runtime.parallel import Workers
 
 
-@shared
+@public()
 def consensus_matrix(
     adata: AnnData, k: int | None = None, *, key: str = "consensus", n_jobs: int | None = None
 ) -> np.ndarray:
@@ -28,11 +28,8 @@ def consensus_matrix(
     -------
     The n × n matrix: 0 for a pair that was never drawn together, and NaN for rows not analysed.
     """
-    stored, n = Stored.of(adata, key), adata.n_obs
-    k = stored.k(k)
+    result, n = load_result(adata, key, Consensus), adata.n_obs
+    k = result.tried_k(k)
     require_memory(8 * n * n, f"The {n:,} × {n:,} consensus matrix", "Subset the AnnData first")
     with Workers(n_jobs) as workers:
-        found = matrix(stored.labels(k), workers)
-    absent = adata.obs[f"{key}_{k}"].isna().to_numpy()
-    found[absent] = found[:, absent] = np.nan
-    return found
+        return result.matrix_at(k, workers)

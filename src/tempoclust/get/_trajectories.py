@@ -3,13 +3,15 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._data.read import read, require_anndata
-from .._data.selection import Selection, masked_rows
-from .._docs import shared
-from .._timecourse import spread
+from .._api.public import public
+from .._arrays import at_rows
+from .._experiment.columns import masked_rows
+from .._experiment.measurements import measure
+from .._experiment.selection import Selection
+from .._timecourse import TimeAxis
 
 
-@shared
+@public()
 def trajectories(
     adata: AnnData,
     *,
@@ -33,14 +35,16 @@ def trajectories(
     Trajectories × numeric times. Several conditions give the columns two levels, condition and
     time. A trajectory that tools leave out is all NaN.
     """
-    require_anndata(adata)
-    rows = masked_rows(adata, mask_obs)
-    course, _ = read(adata, Selection(sample, condition, layer, use_rep, standardize), rows)
-    values = spread(course.values, np.searchsorted(rows, course.rows), len(rows))
-    axis, columns = course.axis, None
-    if axis is not None and len(axis.conditions) > 1:
-        conditions = np.repeat(axis.conditions, np.diff(axis.bounds))
-        columns = pd.MultiIndex.from_arrays([conditions, axis.times], names=["condition", "time"])
-    elif axis is not None:
-        columns = pd.Index(axis.times, name="time")
+    selection, rows = Selection.of(locals()), masked_rows(adata, mask_obs)
+    course = measure(adata, selection, rows).course()
+    values = at_rows(course.values, np.searchsorted(rows, course.rows), len(rows))
+    columns = time_columns(course.axis)
     return pd.DataFrame(values, adata.obs_names[rows], columns, copy=values is course.values)
+
+
+def time_columns(axis: TimeAxis | None) -> pd.Index | None:
+    """Return the columns of a table over time: the times, under their conditions if several."""
+    if axis is None or len(axis.conditions) < 2:
+        return None if axis is None else pd.Index(axis.times, name="time")
+    conditions = np.repeat(axis.conditions, np.diff(axis.bounds))
+    return pd.MultiIndex.from_arrays([conditions, axis.times], names=["condition", "time"])

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from anndata.utils import make_index_unique
 
-from .. import _logging
-from .._data.text import listing
-from .._data.times import REPLICATE, looks_like_time
+from .._parse.times import REPLICATE, looks_like_time
+from .._runtime import log
+from .._runtime.text import listing
 from ._grid import Grid
 from ._head import IDENTIFIER
 
@@ -83,7 +83,7 @@ def require_match(grid: Grid, wanted: Sequence[str], what: str, others: list[int
             "with columns=[...]."
         )
     if spare:
-        _logging.warning(f"not in {what}, so read as annotation: {listing(spare, 50)}")
+        log.warning(f"not in {what}, so read as annotation: {listing(spare, 50)}")
     return [i for i in found if i is not None]
 
 
@@ -121,7 +121,7 @@ def gene_table(grid: Grid, gene: int | None, others: Sequence[int]) -> pd.DataFr
     obs = annotations(grid, [i for i in others if i != gene], make_index_unique(names))
     if gene is not None and not names.is_unique:
         obs["name_original"] = pd.Categorical(names)
-        _logging.warning(f"made {names.duplicated().sum():,} repeated gene names unique")
+        log.warning(f"made {names.duplicated().sum():,} repeated gene names unique")
     return obs
 
 
@@ -130,5 +130,5 @@ def ends_in_totals(values: np.ndarray, name: str) -> bool:
     if len(values) < 3 or name.lower().rstrip(":") not in ("total", "totals", "sum", "grand total"):
         return False
     if found := np.nanmean(np.isclose(np.nansum(values[:-1], axis=0), values[-1], 1e-3)) > 0.5:
-        _logging.warning(f"left out the row {name!r}, which sums the others")
+        log.warning(f"left out the row {name!r}, which sums the others")
     return bool(found)

@@ -17,8 +17,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._data.text import as_text, listing
-from .._memory import require_room
+from .._runtime.memory import require_room
+from .._runtime.text import as_text, listing
 from ._head import BLANKS, IDENTIFIER, Head, is_comment, read_head
 from ._numbers import MISSING, NUMBER, as_numbers, decimal_mark
 

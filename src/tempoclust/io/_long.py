@@ -2,18 +2,18 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._data.design import as_times
-from .._data.labels import joint_codes
-from .._data.text import as_text, listing
-from .._data.times import unit_in
-from .._docs import shared
-from .._memory import require_memory, require_room
+from .._api.public import NoEffect, public
+from .._experiment.columns import joint_codes
+from .._parse.time_values import as_times
+from .._parse.times import unit_in
+from .._runtime.memory import require_memory, require_room
+from .._runtime.text import as_text, listing
 from ._columns import annotations, ends_in_totals, gene_table
 from ._grid import Grid, Source, read_grid
-from ._samples import CONDITION, described
+from ._samples import CONDITION, assemble
 
 
-@shared
+@public(NoEffect("encoding", lambda a: isinstance(a.path, pd.DataFrame), "no file is read"))
 def read_long(
     path: Source,
     *,
@@ -86,7 +86,7 @@ def read_long(
     design = keys.iloc[of_sample, 1:]
     names = pd.Index(["_".join(map(as_text, parts)) for parts in design.itertuples(index=False)])
     var = annotations(grid.take(of_sample), [i for i in per_sample if i not in per_gene], names)
-    return described(
+    return assemble(
         values,
         gene_table(grid.take(of_gene), at["gene"], per_gene),
         var,

@@ -9,11 +9,14 @@ import pandas as pd
 from anndata import AnnData
 from anndata.utils import make_index_unique
 
-from .._data.design import TIME_COLUMN, as_times, design_of
-from .._data.names import Labels, read_groups, read_names
-from .._data.text import as_text, listing
-from .._data.times import AmbiguousTimesError, NoTimesError, unit_in
-from .._data.write import Target, design_entries
+from .._experiment.design import design_of
+from .._experiment.layout import TIME_COLUMN
+from .._parse.names import Labels, read_groups, read_names
+from .._parse.time_values import as_times
+from .._parse.times import AmbiguousTimesError, NoTimesError, unit_in
+from .._results.preprocessing import design_entries
+from .._results.store import Destination
+from .._runtime.text import as_text, listing
 from ._columns import annotations, match_columns
 from ._grid import Grid
 
@@ -44,7 +47,7 @@ def sheet_table(sheet: Grid, table: Grid) -> pd.DataFrame:
     return annotations(sheet, [i for i in range(len(sheet.names)) if i != key], names)
 
 
-def described(
+def assemble(
     values: np.ndarray,
     obs: pd.DataFrame,
     var: pd.DataFrame,
@@ -89,7 +92,7 @@ def described(
     design = design_of(
         adata, layout="by_time", time=labels.times, condition=conditions, replicate=replicates
     )
-    Target(adata).store(**design_entries(adata, design, unit, note))
+    Destination(adata).write(**design_entries(adata, design, unit, note))
     return adata
 
 

@@ -1,22 +1,29 @@
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._data.text import as_text, listing
-from .._data.times import looks_like_time, unit_in
-from .._docs import shared
+from .._api.public import NoEffect, public
+from .._parse.times import looks_like_time, unit_in
+from .._runtime.text import as_text, listing
 from . import _columns
 from ._grid import Grid, Source, read_grid
 from ._head import DESIGN_ROW
-from ._samples import described, sheet_table
+from ._samples import assemble, sheet_table
 
 PerSample = str | Sequence[Any] | Mapping[Any, Any] | None
 
 
-@shared
+@public(
+    NoEffect(
+        "encoding",
+        lambda a: isinstance(a.path, pd.DataFrame) and not isinstance(a.samples, str | PathLike),
+        "no file is read",
+    )
+)
 def read_table(
     path: Source,
     *,
@@ -92,7 +99,7 @@ def read_table(
     if _columns.ends_in_totals(values, obs.index[-1]):
         values, obs = values[:-1], obs.iloc[:-1].copy()
     note = f"; to obs: {listing(obs.columns)}" if len(obs.columns) else ""
-    return described(
+    return assemble(
         values, obs, var, time=time, condition=condition, replicate=replicate, unit=unit, note=note
     )
 

@@ -1,16 +1,15 @@
 import re
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 from anndata import AnnData
 
-from .._data.colors import SCATTERED
-from .._data.labels import labels_of
-from .._data.read import require_anndata
-from .._data.selection import gene_names
-from .._docs import shared
+from .._api.public import public
+from .._experiment.columns import gene_names
+from .._results.colors import SCATTERED
+from .._results.load import load_partition
+from .._runtime.files import staging_folder
 from ..get import clusters
 
 _FORMULA, _BREAKS = re.compile(r"\s*[=+\-@]|[\t\r]"), re.compile(r"[\t\r\n]")
@@ -26,9 +25,9 @@ def _write(path: str | PathLike[str], text: str, encoding: str) -> None:
     path = Path(path).expanduser()
     if not path.parent.is_dir():
         raise FileNotFoundError(f"There is no folder {path.parent}. Make it first.")
-    with TemporaryDirectory(dir=path.parent, prefix=".tempoclust-") as folder:
-        Path(folder, path.name).write_text(text, encoding=encoding, newline="")
-        Path(folder, path.name).replace(path)
+    with staging_folder(path.parent) as folder:
+        (folder / path.name).write_text(text, encoding=encoding, newline="")
+        (folder / path.name).replace(path)
 
 
 def write_table(table: pd.DataFrame, path: str | PathLike[str]) -> None:
@@ -42,7 +41,7 @@ def write_table(table: pd.DataFrame, path: str | PathLike[str]) -> None:
     _write(path, text, "utf-8" if text.isascii() else "utf-8-sig")
 
 
-@shared
+@public()
 def write_csv(adata: AnnData, key: str, path: str | PathLike[str]) -> None:
     """Write the table of :func:`tempoclust.get.clusters`.
 
@@ -63,7 +62,7 @@ def write_csv(adata: AnnData, key: str, path: str | PathLike[str]) -> None:
     write_table(clusters(adata, key), path)
 
 
-@shared
+@public()
 def write_gmt(
     adata: AnnData, key: str, path: str | PathLike[str], *, genes: str | None = None
 ) -> None:
@@ -84,8 +83,7 @@ def write_gmt(
     -------
     Nothing.
     """
-    require_anndata(adata)
-    labels, lines = labels_of(adata, key), []
+    labels, lines = load_partition(adata, key, check_input=False).labels, []
     for label, names in gene_names(adata, genes).groupby(labels, observed=True):
         if label != SCATTERED:
             cells = [f"{key}_{label}", "tempoclust", *names.dropna().unique()]

@@ -4,10 +4,11 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
+from .._api.public import public
 from .._cluster.criteria import HARTIGAN, STRONG
-from .._data.colors import palette
-from .._data.write import result_of
-from .._docs import shared
+from .._results.analyses import ChoiceOfK
+from .._results.colors import palette
+from .._results.load import load_result
 from . import _figure
 
 _TITLES = {
@@ -19,7 +20,7 @@ _TITLES = {
 }
 
 
-@shared
+@public()
 def choose_k(
     adata: AnnData,
     key: str = "choose_k",
@@ -41,8 +42,8 @@ def choose_k(
     -------
     Unless the figure is shown, the axes.
     """
-    result = result_of(adata, key, "choose_k")
-    scores, best = result["scores"].replace(np.inf, np.nan), result["best_k"]
+    result = load_result(adata, key, ChoiceOfK)
+    scores, best = result.scores.replace(np.inf, np.nan), result.best_k
     names = ["within", *(name for name in _TITLES if name in best)]
     axes = _figure.panels(ax, len(names), sharey=False)
     line, ring = palette(["line", "ring"])

@@ -3,14 +3,15 @@ from collections.abc import Sequence
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._data.consensus import Stored
-from .._docs import shared
+from .._api.public import public
+from .._results.consensus import Consensus
+from .._results.load import load_result
 from . import _consensus_items as items
 from . import _consensus_scores as scores
 from . import _figure
 
 
-@shared
+@public()
 def consensus(
     adata: AnnData,
     k: int | None = None,
@@ -35,7 +36,7 @@ def consensus(
     Unless the figure is shown, the axes: matrix, data, items, tracking, CDF, change in area, PAC
     and clusters.
     """
-    k = Stored.of(adata, key).k(k)
+    k = load_result(adata, key, Consensus).tried_k(k)
     axes = _figure.panels(ax, 8, 4, sharey=False, scale=1.6)
     for panel, plot in zip(
         axes, (items.consensus_matrix, items.consensus_data, items.consensus_items), strict=False

@@ -1,17 +1,18 @@
 """Plots of the items of a consensus, in the order of its tree."""
 
+import math
+
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
-from .._cluster.consensus import matrix
-from .._data.consensus import Stored
-from .._data.labels import labels_of
-from .._data.read import read
-from .._data.selection import Selection
-from .._docs import shared
-from .._parallel import Workers
+from .._api.public import public
+from .._cluster.consensus import counts
+from .._experiment.measurements import measure
+from .._results.consensus import Consensus
+from .._results.load import load_result
+from .._runtime.parallel import Workers
 from . import _figure
 from ._dendrogram import draw_tree
 
@@ -19,29 +20,31 @@ from ._dendrogram import draw_tree
 _MOST_ITEMS = 1000
 
 
-def _shown(stored: Stored, k: int) -> np.ndarray:
-    leaves = stored.leaves(k)
+def _shown(result: Consensus, k: int) -> np.ndarray:
+    leaves = result.leaves(k)
     return leaves[
         np.linspace(0, len(leaves) - 1, min(len(leaves), _MOST_ITEMS)).round().astype(int)
     ]
 
 
-def _colors(stored: Stored, k: int, rows: np.ndarray) -> np.ndarray:
-    labels = labels_of(stored.adata, f"{stored.key}_{k}")
-    return to_rgba_array(stored.colors(k, labels.categories))[labels.codes[rows]]
+def _colors(adata: AnnData, result: Consensus, k: int, rows: np.ndarray) -> np.ndarray:
+    labels = result.labels_at(adata, k)
+    return to_rgba_array(result.colors_at(adata, k, labels.categories))[labels.codes[rows]]
 
 
-def _label_items(ax: Axes, stored: Stored, k: int, rows: np.ndarray) -> None:
-    total = stored.adata.obs[f"{stored.key}_{k}"].count()
+def _label_items(ax: Axes, adata: AnnData, result: Consensus, k: int, rows: np.ndarray) -> None:
+    total = np.count_nonzero(result.labels_at(adata, k).codes >= 0)
     ax.set_xticks([])
     ax.set_xlabel(f"{total:,} items" if len(rows) == total else f"{len(rows):,} of {total:,} items")
 
 
-def _cluster_bar(ax: Axes, stored: Stored, k: int, rows: np.ndarray, height: float) -> Axes:
+def _cluster_bar(
+    ax: Axes, adata: AnnData, result: Consensus, k: int, rows: np.ndarray, height: float
+) -> Axes:
     """Put the clusters above a panel, and name those that are wide enough."""
     bar = ax.inset_axes((0, 1.01, 1, height))
-    bar.imshow(_colors(stored, k, rows)[None], aspect="auto", interpolation="nearest")
-    labels = labels_of(stored.adata, f"{stored.key}_{k}")[rows]
+    bar.imshow(_colors(adata, result, k, rows)[None], aspect="auto", interpolation="nearest")
+    labels = result.labels_at(adata, k)[rows]
     for name in labels.categories:
         if len(at := np.flatnonzero(labels == name)) > len(rows) / 30:
             bar.text(at.mean(), 0.05, name, ha="center", va="center", c="white", size="x-small")
@@ -49,7 +52,7 @@ def _cluster_bar(ax: Axes, stored: Stored, k: int, rows: np.ndarray, height: flo
     return bar
 
 
-@shared
+@public()
 def consensus_matrix(
     adata: AnnData,
     k: int | None = None,
@@ -73,28 +76,28 @@ def consensus_matrix(
     -------
     Unless the figure is shown, the axes.
     """
-    stored = Stored.of(adata, key)
-    k = stored.k(k)
-    rows, leaves = _shown(stored, k), stored.leaves(k)
+    result = load_result(adata, key, Consensus)
+    k = result.tried_k(k)
+    rows, leaves = _shown(result, k), result.leaves(k)
     with Workers() as workers:
-        values = matrix(stored.labels(k)[:, rows], workers)
+        values = counts.consensus_matrix(result.resamples_at(k)[:, rows], workers)
     ax = _figure.panel(ax, 4.8, 5)
     image = ax.imshow(values, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     ax.spines[:].set(visible=True, color="0.8")
     ax.set_yticks([])
-    _label_items(ax, stored, k, rows)
-    top = _cluster_bar(ax, stored, k, rows, 0.045)
-    if len(leaves) == stored.entry["n_leaves"]:
+    _label_items(ax, adata, result, k, rows)
+    top = _cluster_bar(ax, adata, result, k, rows, 0.045)
+    if len(leaves) == result.n_leaves:
         top = ax.inset_axes((0, 1.06, 1, 0.18))
-        merges = np.array(stored.entry["linkages"][stored.place(k)])
-        draw_tree(top, merges, _colors(stored, k, leaves), 0)
+        merges = np.array(result.linkages[result.place(k)])
+        draw_tree(top, merges, _colors(adata, result, k, leaves), 0)
         top.set_axis_off()
     top.set_title(f"k = {k}", size="medium")
     ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0.25, 0.035, 0.5)), label="Consensus")
     return _figure.finish(ax, show)
 
 
-@shared
+@public()
 def consensus_data(
     adata: AnnData,
     k: int | None = None,
@@ -116,10 +119,10 @@ def consensus_data(
     -------
     Unless the figure is shown, the axes.
     """
-    stored = Stored.of(adata, key)
-    k, selection = stored.k(k), Selection().over(stored.entry["params"])
-    rows = _shown(stored, k)
-    course, _ = read(adata, selection, np.sort(rows))
+    result = load_result(adata, key, Consensus)
+    k, selection = result.tried_k(k), result.selection
+    rows = _shown(result, k)
+    course = measure(adata, selection, np.sort(rows)).course()
     rows = rows[np.isin(rows, course.rows)]
     values, axis = course.values[np.searchsorted(course.rows, rows)].T, course.axis
     ax = _figure.panel(ax, 5.8, 3.6)
@@ -138,14 +141,14 @@ def consensus_data(
     ax.set_ylabel("Column")
     if axis is not None:
         _figure.draw_time_cells(ax.yaxis, axis)
-    _label_items(ax, stored, k, rows)
-    _cluster_bar(ax, stored, k, rows, 0.06).set_title(f"k = {k}", size="medium")
+    _label_items(ax, adata, result, k, rows)
+    _cluster_bar(ax, adata, result, k, rows, 0.06).set_title(f"k = {k}", size="medium")
     name = "z-score" if selection.standardize else "Value"
     ax.figure.colorbar(image, cax=ax.inset_axes((1.08, 0.2, 0.03, 0.6)), label=name)
     return _figure.finish(ax, show)
 
 
-@shared
+@public()
 def consensus_tracking(
     adata: AnnData, *, key: str = "consensus", ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
@@ -161,23 +164,23 @@ def consensus_tracking(
     -------
     Unless the figure is shown, the axes.
     """
-    stored = Stored.of(adata, key)
-    ks = stored.scores.index.tolist()
-    rows = _shown(stored, ks[-1])
-    partitions = [labels_of(adata, f"{key}_{k}").codes[rows] for k in reversed(ks)]
+    result = load_result(adata, key, Consensus)
+    ks = result.scores.index.tolist()
+    rows = _shown(result, ks[-1])
+    partitions = [result.labels_at(adata, k).codes[rows] for k in reversed(ks)]
     rows = rows[np.lexsort(partitions)]
     ax = _figure.panel(ax, 5.8, 3)
-    ax.imshow([_colors(stored, k, rows) for k in ks], aspect="auto", interpolation="nearest")
+    ax.imshow([_colors(adata, result, k, rows) for k in ks], aspect="auto", interpolation="nearest")
     ax.hlines(np.arange(1, len(ks)) - 0.5, -0.5, len(rows) - 0.5, colors="white", lw=1)
-    step = -(-len(ks) // 12)
+    step = math.ceil(len(ks) / 12)
     ax.set_yticks(range(0, len(ks), step), list(map(str, ks[::step])))
     ax.set_ylabel("k")
     ax.spines[:].set_visible(False)
-    _label_items(ax, stored, ks[-1], rows)
+    _label_items(ax, adata, result, ks[-1], rows)
     return _figure.finish(ax, show)
 
 
-@shared
+@public()
 def consensus_items(
     adata: AnnData,
     k: int | None = None,
@@ -199,15 +202,15 @@ def consensus_items(
     -------
     Unless the figure is shown, the axes.
     """
-    stored = Stored.of(adata, key)
-    k = stored.k(k)
-    rows = _shown(stored, k)
+    result = load_result(adata, key, Consensus)
+    k = result.tried_k(k)
+    rows = _shown(result, k)
     means = np.nan_to_num(np.asarray(adata.obsm[f"{key}_items_{k}"])[rows])
-    colors = stored.colors(k, map(str, range(means.shape[1])))
+    colors = result.colors_at(adata, k, map(str, range(means.shape[1])))
     ax = _figure.panel(ax, 5.8, 3)
     heights = np.vstack([means, means[-1]]).T
     ax.stackplot(np.arange(len(rows) + 1), heights, colors=colors, step="post", lw=0)
     ax.set(xlim=(0, len(rows)), ylabel="Item consensus")
-    _label_items(ax, stored, k, rows)
-    _cluster_bar(ax, stored, k, rows, 0.07).set_title(f"k = {k}", size="medium")
+    _label_items(ax, adata, result, k, rows)
+    _cluster_bar(ax, adata, result, k, rows, 0.07).set_title(f"k = {k}", size="medium")
     return _figure.finish(ax, show)

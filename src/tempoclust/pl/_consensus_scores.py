@@ -5,13 +5,14 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._data.colors import palette
-from .._data.consensus import Stored
-from .._docs import shared
+from .._api.public import public
+from .._results.colors import palette
+from .._results.consensus import Consensus
+from .._results.load import load_result
 from . import _figure
 
 
-@shared
+@public()
 def consensus_cdf(
     adata: AnnData, *, key: str = "consensus", ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
@@ -27,19 +28,19 @@ def consensus_cdf(
     -------
     Unless the figure is shown, the axes.
     """
-    stored = Stored.of(adata, key)
-    ax, ks = _figure.panel(ax, 4.8, 3.4), stored.scores.index
+    result = load_result(adata, key, Consensus)
+    ax, ks = _figure.panel(ax, 4.8, 3.4), result.scores.index
     colors = plt.get_cmap("viridis")(np.linspace(0, 0.9, len(ks)))
-    ax.axvspan(*stored.entry["params"]["pac_bounds"], color="0.95", lw=0)
-    for k, cdf, color in zip(ks, stored.entry["cdf"], colors, strict=True):
-        width = 2.4 if k == stored.entry["best_k"] else 1.1
+    ax.axvspan(*result.params["pac_bounds"], color="0.95", lw=0)
+    for k, cdf, color in zip(ks, result.cdf, colors, strict=True):
+        width = 2.4 if k == result.best_k else 1.1
         ax.step(np.linspace(0, 1, len(cdf)), cdf, where="post", c=color, lw=width)
     ax.set(xlabel="Consensus", ylabel="Share of pairs", xlim=(0, 1.01), ylim=(0, 1.02))
     _figure.key(ax, list(map(str, ks)), colors, "k")
     return _figure.finish(ax, show)
 
 
-@shared
+@public()
 def consensus_delta(
     adata: AnnData, *, key: str = "consensus", ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
@@ -55,15 +56,15 @@ def consensus_delta(
     -------
     Unless the figure is shown, the axes.
     """
-    stored = Stored.of(adata, key)
-    ax, scores = _figure.panel(ax, 4.2, 3.2), stored.scores
+    result = load_result(adata, key, Consensus)
+    ax, scores = _figure.panel(ax, 4.2, 3.2), result.scores
     ax.plot(scores["delta_area"], "o-", ms=4, c=palette(["data"])[0])
     ax.set_ylabel("Relative change in area")
     _figure.draw_k_axis(ax, scores.index)
     return _figure.finish(ax, show)
 
 
-@shared
+@public()
 def consensus_pac(
     adata: AnnData, *, key: str = "consensus", ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
@@ -79,9 +80,9 @@ def consensus_pac(
     -------
     Unless the figure is shown, the axes.
     """
-    stored = Stored.of(adata, key)
-    ax, scores = _figure.panel(ax, 4.8, 3.2), stored.scores
-    (color, ring), best = palette(["data", "best"]), int(stored.entry["best_k"])
+    result = load_result(adata, key, Consensus)
+    ax, scores = _figure.panel(ax, 4.8, 3.2), result.scores
+    (color, ring), best = palette(["data", "best"]), int(result.best_k)
     ax.plot(scores["pac"], "o-", ms=4, c=color, label="data", clip_on=False)
     if "reference_pac" in scores:
         mean, sd = scores["reference_pac"], scores["reference_pac_sd"]
@@ -96,7 +97,7 @@ def consensus_pac(
     return _figure.finish(ax, show)
 
 
-@shared
+@public()
 def consensus_clusters(
     adata: AnnData, *, key: str = "consensus", ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
@@ -112,15 +113,15 @@ def consensus_clusters(
     -------
     Unless the figure is shown, the axes.
     """
-    stored = Stored.of(adata, key)
-    ax, table = _figure.panel(ax, 5.8, 3), stored.entry["clusters"]
+    result = load_result(adata, key, Consensus)
+    ax, table = _figure.panel(ax, 5.8, 3), result.clusters
     ticks, start = [], 0
     for k, clusters in table.groupby("k"):
-        colors = stored.colors(k, clusters["cluster"])
+        colors = result.colors_at(adata, k, clusters["cluster"])
         ax.bar(start + np.arange(len(clusters)), clusters["consensus"], 0.9, color=colors)
         ticks.append(start + (len(clusters) - 1) / 2)
         start += len(clusters) + 1
-    ax.set_xticks(ticks, list(map(str, stored.scores.index)))
+    ax.set_xticks(ticks, list(map(str, result.scores.index)))
     ax.set(xlabel="k", ylabel="Cluster consensus", ylim=(0, 1))
     ax.margins(x=0.01)
     return _figure.finish(ax, show)

@@ -6,18 +6,18 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .._data.colors import palette
-from .._data.read import read, require_anndata
-from .._data.selection import Selection
-from .._data.text import listing
-from .._docs import shared
+from .._api.public import public
+from .._experiment.measurements import measure
+from .._experiment.selection import Selection
 from .._metrics import elastic
 from .._metrics.table import METRICS, Metric
+from .._results.colors import palette
+from .._runtime.text import listing
 from . import _figure
 from ._figure import LITERAL
 
 
-@shared
+@public()
 def coupling(
     adata: AnnData,
     names: Sequence[str],
@@ -56,7 +56,6 @@ def coupling(
     -------
     Unless the figure is shown, the axes.
     """
-    require_anndata(adata)
     chosen = Metric(metric, metric_kwds or {})
     if not chosen.entry.couples:
         able = listing(name for name, entry in METRICS.items() if entry.couples)
@@ -67,7 +66,9 @@ def coupling(
             f"names must be two different obs names that each occur once, not {names!r}. "
             f"The names are {listing(adata.obs_names, 3)}."
         )
-    course, _ = read(adata, Selection(sample, condition, layer, use_rep, standardize), rows)
+    course = measure(
+        adata, Selection(sample, condition, layer, use_rep, standardize), rows
+    ).course()
     if len(course) < 2:
         left_out = adata.obs_names[np.setdiff1d(rows, course.rows)]
         raise ValueError(f"{listing(left_out)} is constant or lacks too many values. Pick another.")

@@ -1,12 +1,12 @@
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._data.labels import labels_of
-from .._data.read import require_anndata
-from .._docs import shared
+from .._api.public import public
+from .._results.load import load_partition
 from . import _figure
 from ._figure import LITERAL
 
@@ -15,7 +15,7 @@ _MOST_CLUSTERS = 1000
 _LEGIBLE = 24
 
 
-@shared
+@public()
 def crosstab(
     adata: AnnData, keys: Sequence[str], *, ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
@@ -35,10 +35,12 @@ def crosstab(
     -------
     Unless the figure is shown, the axes.
     """
-    require_anndata(adata)
     if isinstance(keys, str) or len(keys) != 2:
         raise ValueError(f"keys must list two obs columns, not {keys!r}.")
-    down, across = (labels_of(adata, key).remove_unused_categories() for key in keys)
+    down, across = (
+        load_partition(adata, key, check_input=False).labels.remove_unused_categories()
+        for key in keys
+    )
     shape = len(down.categories), len(across.categories)
     both = (down.codes >= 0) & (across.codes >= 0)
     if not both.any():
@@ -73,7 +75,7 @@ def crosstab(
             size = "small" if counts.max() < 10_000 else "xx-small"
             ax.text(column, row, f"{count:,}", ha="center", va="center", color=color, size=size)
     for side, key, labels in zip((ax.yaxis, ax.xaxis), keys, (down, across), strict=True):
-        step = -(-len(labels.categories) // _LEGIBLE)
+        step = math.ceil(len(labels.categories) / _LEGIBLE)
         names = list(labels.categories[::step])
         upright = side is ax.xaxis and max(map(len, names)) > 4
         ticks = range(0, len(labels.categories), step)

@@ -5,9 +5,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from scipy.cluster.hierarchy import leaves_list
 
-from .._data.colors import colors_by_name
-from .._data.write import result_of
-from .._docs import shared
+from .._api.public import public
+from .._results.colors import colors_by_name
+from .._results.load import load_result
+from .._results.partitions import Tree
 from . import _figure
 from ._figure import LITERAL
 
@@ -35,7 +36,7 @@ def draw_tree(ax: Axes, merges: np.ndarray, leaf_colors: np.ndarray, cut: float)
     ax.set(xlim=(0, n), ylim=(0, heights[-1] * 1.03 or 1), xticks=[])
 
 
-@shared
+@public()
 def dendrogram(
     adata: AnnData, key: str = "hierarchical", *, ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
@@ -57,14 +58,12 @@ def dendrogram(
     -------
     Unless the figure is shown, the axes.
     """
-    result = result_of(adata, key, "hierarchical", "spline_clusters")
-    if len(result.get("linkage", ())) == 0:
-        raise ValueError(
-            f"uns[{key!r}] holds no tree of two rows or more. Name the tool's own key."
-        )
-    merges = np.array(result["linkage"], np.float64)
+    result = load_result(adata, key, Tree)
+    if len(result.linkage) == 0:
+        raise ValueError(f"uns[{key!r}] holds no tree of two rows or more. Cluster more rows.")
+    merges = np.array(result.linkage, np.float64)
     order = leaves_list(merges)
-    clusters, n = np.asarray(result["leaf_clusters"])[order], len(order)
+    clusters, n = np.asarray(result.leaf_clusters)[order], len(order)
     sizes = np.bincount(clusters)
     names = [str(i) for i in range(len(sizes))]
     colors = colors_by_name(adata, key, names)
@@ -76,11 +75,11 @@ def dendrogram(
     if len(sizes) > 1:
         ax.axhline(cut, c="0.3", lw=0.8, ls="--")
     if n <= 60:
-        leaves = np.asarray(result["leaves"])[order]
+        leaves = np.asarray(result.leaves)[order]
         ax.set_xticks(np.arange(n) + 0.5, leaves, rotation=90, size="xx-small", **LITERAL)
     ax.tick_params(bottom=False)
     ax.spines["bottom"].set_visible(False)
-    ax.set_ylabel(f"Height ({result['params'].get('linkage', 'ward')} linkage)")
+    ax.set_ylabel(f"Height ({result.params.get('linkage', 'ward')} linkage)")
     entries = [f"{name}  (n = {size:,})" for name, size in zip(names, sizes, strict=True)]
-    _figure.key(ax, entries, colors, key if result["tool"].endswith("hierarchical") else "Ward")
+    _figure.key(ax, entries, colors, result.cut_name)
     return _figure.finish(ax, show)

@@ -4,13 +4,15 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from natsort import natsorted
 
-from .._data.write import result_of
-from .._docs import shared
+from .._api.checks import require_count
+from .._api.public import public
+from .._results.analyses import Enrichment
+from .._results.load import load_result
 from . import _figure
 from ._figure import LITERAL
 
 
-@shared
+@public()
 def enrich(
     adata: AnnData,
     key: str = "enrich",
@@ -39,8 +41,9 @@ def enrich(
     -------
     Unless the figure is shown, the axes.
     """
-    result = result_of(adata, key, "enrich")
-    table, names = result["table"], natsorted(set(result["table"]["cluster"]))
+    require_count("n_terms", n_terms, 1)
+    result = load_result(adata, key, Enrichment)
+    table, names = result.table, natsorted(set(result.table["cluster"]))
     shown = table[table["fdr"] <= fdr]
     terms = list(dict.fromkeys(shown.groupby("cluster", observed=True).head(n_terms)["term"]))
     if not terms:
@@ -61,7 +64,7 @@ def enrich(
     ax.set_xticks(range(len(names)), names, **LITERAL)
     ax.set_yticks(range(len(terms)), labels, size="small", **LITERAL)
     ax.set(xlim=(-0.6, len(names) - 0.4), ylim=(len(terms) - 0.4, -0.6))
-    ax.set_xlabel(result["params"]["key"], **LITERAL)
+    ax.set_xlabel(result.params["key"], **LITERAL)
     ax.grid(color="0.92")
     shares = (0.05, 0.25, 0.75)
     handles = [Line2D([], [], ls="", marker="o", c="0.4", ms=(15 + 160 * s) ** 0.5) for s in shares]

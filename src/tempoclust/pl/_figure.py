@@ -60,7 +60,7 @@ def panels(
         axes = [new_axes(5.8, 3.6)]
     else:
         ncols = min(ncols or (count if count <= 4 else math.ceil(count**0.5)), count)
-        nrows = -(-count // ncols)
+        nrows = math.ceil(count / ncols)
         size = (2.5 * scale * ncols + 0.7, 1.95 * scale * nrows + 0.6)
         figure, axes = plt.figure(figsize=size, layout="constrained"), []
         for i in range(count):
@@ -210,7 +210,7 @@ def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title: str |
         frameon=False,
         fontsize="small",
         borderaxespad=0,
-        ncols=-(-len(labels) // 16),
+        ncols=math.ceil(len(labels) / 16),
     )
     for text in (*box.get_texts(), box.get_title()):
         text.set(**LITERAL)

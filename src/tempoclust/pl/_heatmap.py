@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
+from matplotlib.colors import Colormap
 
-from .._data.colors import SCATTERED
-from .._data.labels import labels_of
-from .._data.read import require_anndata
-from .._data.selection import Selection, gene_names
-from .._data.text import listing
-from .._data.write import record_of, result_of
-from .._docs import shared
+from .._api.checks import require_count
+from .._api.public import NoEffect, public
+from .._experiment.columns import gene_names
+from .._experiment.selection import Selection
+from .._results.analyses import Enrichment
+from .._results.colors import SCATTERED
+from .._results.load import load_partition, load_result
+from .._runtime.text import listing
 from .._timecourse import TimeAxis
 from . import _figure
 from ._figure import LITERAL
@@ -24,7 +26,10 @@ _MOST_ROWS = 800
 _MOST_CLUSTERS, _MOST_LABELS = 60, 100
 
 
-@shared
+@public(
+    NoEffect("n_terms", lambda a: a.terms is None, "no terms are drawn"),
+    NoEffect("figsize", lambda a: a.ax is not None, "ax has its figure"),
+)
 def heatmap(
     adata: AnnData,
     key: str,
@@ -34,7 +39,7 @@ def heatmap(
     genes: str | None = None,
     terms: str | None = None,
     n_terms: int = 3,
-    cmap: str = "RdBu_r",
+    cmap: str | Colormap = "RdBu_r",
     vmax: float | None = None,
     figsize: tuple[float, float] | None = None,
     log_time: bool | None = None,
@@ -79,10 +84,11 @@ def heatmap(
     -------
     Unless the figure is shown, the axes of the image.
     """
-    require_anndata(adata)
-    selection = Selection(sample, condition, layer, use_rep).over(record_of(adata, key)["params"])
+    require_count("n_terms", n_terms, 1)
+    result = load_partition(adata, key)
+    selection = Selection(sample, condition, layer, use_rep).over(result.params)
     selection = replace(selection, standardize=standardize is None or standardize)
-    groups, axis = read_clusters(adata, key, clusters, selection, np.ones(adata.n_obs, bool), False)
+    groups, axis = read_clusters(adata, result, clusters, selection)
     groups = [group for group in groups if clusters is not None or group.name != SCATTERED]
     if not groups:
         raise ValueError(
@@ -178,25 +184,12 @@ def heatmap(
 
 
 def _significant(adata: AnnData, terms: str, key: str) -> pd.DataFrame:
-    result = result_of(adata, terms, "enrich")
-    if result["params"]["key"] != key:
+    result = load_result(adata, terms, Enrichment)
+    if result.label_inputs != [key]:
         raise ValueError(
-            f"uns[{terms!r}] is about obs[{result['params']['key']!r}]. Enrich {key!r} first."
+            f"uns[{terms!r}] is about obs[{result.label_inputs[0]!r}]. Enrich {key!r} first."
         )
-    table = result["table"][result["table"]["fdr"] <= 0.05]
-    names = gene_names(adata, result["params"].get("genes"))
-    tested = {
-        (gene, cluster)
-        for cluster, genes in zip(table["cluster"], table["genes"], strict=True)
-        for gene in genes.split(", ")
-    }
-    present = set(names)
-    moved = tested - set(zip(names, labels_of(adata, key), strict=True))
-    if any(gene in present for gene, _ in moved):
-        raise ValueError(
-            f"obs[{key!r}] has changed since uns[{terms!r}] was made. Enrich it again."
-        )
-    return table
+    return result.table[result.table["fdr"] <= 0.05]
 
 
 def _by_peak(values: np.ndarray, axis: TimeAxis) -> np.ndarray:

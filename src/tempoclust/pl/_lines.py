@@ -1,5 +1,6 @@
 """Drawing groups of trajectories into one panel."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,7 +34,7 @@ def draw(ax: Axes, bundles: list[Bundle], max_lines: int, bold: bool, scale: Any
     Past `max_lines` in all, a fixed sample of the members is drawn. A bundle that has the panel to
     itself then gets dotted lines around the middle 80% of them all.
     """
-    rng, share = np.random.default_rng(0), -(-max_lines // len(bundles))
+    rng, share = np.random.default_rng(0), math.ceil(max_lines / len(bundles))
     fits = sum(len(bundle.lines) for bundle in bundles) <= max_lines
     few, weight = len(bundles) <= 60, 2 if len(bundles) <= 12 else 1.4
     shaded = bundles[0].shades is not None

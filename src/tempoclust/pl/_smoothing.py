@@ -4,21 +4,21 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._data.colors import palette
-from .._data.curves import recorded_axis
-from .._data.observations import observations
-from .._data.read import require_anndata
-from .._data.selection import Selection
-from .._data.splines import default_dfs, fit, smoothers
-from .._data.text import listing
-from .._data.write import result_of
-from .._docs import shared
-from .._parallel import Workers
+from .._api.public import NoEffect, public
+from .._experiment.measurements import measure
+from .._experiment.observations import observations
+from .._experiment.selection import Selection
+from .._models.curves import default_dfs, fit_curves
+from .._results.analyses import SmoothingScan
+from .._results.colors import palette
+from .._results.load import load_result
+from .._runtime.parallel import Workers
+from .._runtime.text import listing
 from . import _figure
 from ._figure import LITERAL
 
 
-@shared
+@public(NoEffect("ncols", lambda a: a.ax is not None, "ax holds the panels"))
 def spline_fits(
     adata: AnnData,
     genes: str | Sequence[str],
@@ -53,19 +53,18 @@ def spline_fits(
     -------
     Unless the figure is shown, the axes.
     """
-    require_anndata(adata)
     names = [genes] if isinstance(genes, str) else list(genes)
     if (absent := [name for name in names if name not in adata.obs_names]) or not names:
         raise ValueError(
             f"genes must be obs names, such as {listing(adata.obs_names, 3)}, not {absent}."
         )
     rows = np.flatnonzero(adata.obs_names.isin(names))
-    data = observations(adata, Selection(sample, condition, layer), rows)
+    data = observations(measure(adata, Selection(sample, condition, layer), rows))
     axis, found = data.axis, adata.obs_names[data.rows]
     dfs = np.unique(default_dfs(axis, 3) if df is None else np.array(df, float))
     with Workers(1) as workers:
-        parts = smoothers(data, workers)
-        fits = [fit(data, parts, value, None, 1000).values for value in dfs]
+        parts = data.smoothers(workers)
+        fits = [fit_curves(data, parts, value, None, 1000).values for value in dfs]
     order = [i for name in names for i in np.flatnonzero(found == name)]
     several = len(axis.conditions) > 1
     ncols = ncols or (len(parts) if several else None)
@@ -89,7 +88,7 @@ def spline_fits(
     return _figure.finish(axes, show)
 
 
-@shared
+@public()
 def smoothing_scan(
     adata: AnnData,
     key: str = "smoothing_scan",
@@ -111,18 +110,18 @@ def smoothing_scan(
     -------
     Unless the figure is shown, the axes: the screes, then the eigenvectors.
     """
-    scan = result_of(adata, key, "smoothing_scan")
-    axis, n, names = recorded_axis(scan), len(scan["df"]), ["PC1", "PC2"]
+    scan = load_result(adata, key, SmoothingScan)
+    axis, n, names = scan.axis, len(scan.df), ["PC1", "PC2"]
     axes = _figure.panels(ax, 2 * n, n, "row", scale=0.9)
     for i, (scree, over_time) in enumerate(zip(axes[:n], axes[n:], strict=True)):
-        shares = 100 * scan["variance_ratio"][i, :8]
+        shares = 100 * scan.variance_ratio[i, :8]
         colors = [*palette(names), *["0.7"] * (len(shares) - 2)]
         scree.bar(range(1, len(shares) + 1), shares, color=colors)
         scree.set(xticks=range(1, len(shares) + 1), ylim=(0, 100), xlabel="Component")
-        scree.set_title(f"df {scan['df'][i]:.3g}  (GCV {scan['gcv'][i]:.3g})", size="medium")
+        scree.set_title(f"df {scan.df[i]:.3g}  (GCV {scan.gcv[i]:.3g})", size="medium")
         over_time.axhline(0, c="0.8", lw=0.6)
         for c, part in enumerate(axis.segments):
-            for vector, color in zip(scan["eigenvectors"][i], colors, strict=False):
+            for vector, color in zip(scan.eigenvectors[i], colors, strict=False):
                 over_time.plot(axis.times[part], vector[part], c=color, ls=_figure.dashes(c))
         over_time.set_xlabel(_figure.time_label(axis), **LITERAL)
     axes[0].set_ylabel("Variance (%)")

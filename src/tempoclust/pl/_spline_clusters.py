@@ -1,4 +1,6 @@
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -7,14 +9,16 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 
-from .._data.colors import colors_of, palette
-from .._data.curves import DERIVATIVE
-from .._data.labels import labels_of
-from .._data.read import read, require_anndata
-from .._data.selection import Selection
-from .._data.write import record_of, result_of
-from .._docs import shared
-from .._stats.pca import principal_axes
+from .._api.checks import require_count
+from .._api.public import public
+from .._experiment.curves import DERIVATIVE
+from .._experiment.measurements import measure
+from .._experiment.selection import Selection
+from .._models.pca import principal_axes
+from .._results.analyses import Splines
+from .._results.colors import colors_of, palette
+from .._results.load import load_partition, load_result
+from .._results.partitions import Partition, SplineClusters
 from . import _figure
 from ._figure import LITERAL
 from ._lines import draw
@@ -23,21 +27,24 @@ from ._trajectories import bundles, read_clusters
 _MOST_COLUMNS, _MOST_POINTS = 5, 20_000
 
 
-def _spline_key(adata: AnnData, key: str) -> str:
-    """Return where the curves are that a partition was computed from, or else those of smooth."""
-    require_anndata(adata)
-    earlier = record_of(adata, key)
-    spline = earlier.get("spline") or earlier["params"].get("use_rep", "spline")
-    spline = spline.removesuffix(DERIVATIVE)
-    result_of(adata, spline, "smooth")
-    return str(spline)
+def _clusters(adata: AnnData, key: str) -> Partition:
+    """Return any partition. If there is none, the error says to run `spline_clusters`."""
+    return (
+        load_partition(adata, key) if key in adata.obs else load_result(adata, key, SplineClusters)
+    )
 
 
-def _selection(adata: AnnData, key: str, use_rep: str) -> Selection:
-    return Selection(use_rep=use_rep, condition=record_of(adata, key)["params"].get("condition"))
+def _curves_of(adata: AnnData, result: Partition) -> tuple[Selection, Selection]:
+    """Return the curves behind a partition, or else those of smooth; and their derivatives."""
+    key = (result.spline or result.selection.use_rep or Splines.default_key).removesuffix(
+        DERIVATIVE
+    )
+    load_result(adata, key, Splines)
+    curves = Selection(use_rep=key, condition=result.selection.condition)
+    return curves, replace(curves, use_rep=key + DERIVATIVE)
 
 
-@shared
+@public()
 def spline_clusters(
     adata: AnnData,
     key: str = "spline_clusters",
@@ -69,18 +76,18 @@ def spline_clusters(
     -------
     Unless the figure is shown, the axes: the curves, then the derivatives.
     """
-    spline, every = _spline_key(adata, key), np.ones(adata.n_obs, bool)
-    curves, axis = read_clusters(
-        adata, key, clusters, _selection(adata, key, spline), every, relative
-    )
-    selection = _selection(adata, key, spline + DERIVATIVE)
-    slopes, _ = read_clusters(adata, key, clusters, selection, every, False)
+    require_count("max_lines", max_lines, 0)
+    result = _clusters(adata, key)
+    of_curves, of_slopes = _curves_of(adata, result)
+    curves, axis = read_clusters(adata, result, clusters, of_curves, relative=relative)
+    slopes, _ = read_clusters(adata, result, clusters, of_slopes)
     assert axis is not None
     n = len(curves)
     if ax is None:
         # Bands of two rows, with blanks to fill the last.
-        ncols = -(-n // -(-n // _MOST_COLUMNS))
-        count = 2 * ncols * -(-n // ncols)
+        n_bands = math.ceil(n / _MOST_COLUMNS)
+        ncols = math.ceil(n / n_bands)
+        count = 2 * ncols * n_bands
         grid = np.array(_figure.panels(None, count, ncols, "row")).reshape(-1, 2, ncols)
         for blank in grid[-1, :, (n - 1) % ncols + 1 :].flat:
             blank.remove()
@@ -102,7 +109,7 @@ def spline_clusters(
     return _figure.finish(axes, show)
 
 
-@shared
+@public()
 def spline_pca(
     adata: AnnData,
     key: str = "spline_clusters",
@@ -128,9 +135,9 @@ def spline_pca(
     -------
     Unless the figure is shown, the two axes.
     """
-    selection = _selection(adata, key, _spline_key(adata, key) + DERIVATIVE)
-    labels = labels_of(adata, key)
-    course, _ = read(adata, selection, np.flatnonzero(labels.codes >= 0))
+    result = _clusters(adata, key)
+    labels, (_, selection) = result.labels, _curves_of(adata, result)
+    course = measure(adata, selection, np.flatnonzero(labels.codes >= 0)).course()
     axis, names = course.axis, list(labels.categories)
     assert axis is not None
     ratios, components = principal_axes(course.values)

@@ -5,9 +5,10 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from .._data.colors import palette
-from .._data.write import result_of
-from .._docs import shared
+from .._api.public import public
+from .._results.analyses import TightSweep
+from .._results.colors import palette
+from .._results.load import load_result
 from . import _figure
 
 _LABELS = {
@@ -18,7 +19,7 @@ _LABELS = {
 }
 
 
-@shared
+@public()
 def tight_sweep(
     adata: AnnData,
     key: str = "tight_sweep",
@@ -40,7 +41,7 @@ def tight_sweep(
     -------
     Unless the figure is shown, the four axes.
     """
-    scores = result_of(adata, key, "tight_sweep")["scores"]
+    scores = load_result(adata, key, TightSweep).scores
     axes = _figure.panels(ax, len(_LABELS), 2, sharey=False, scale=1.15)
     for panel, (name, title) in zip(axes, _LABELS.items(), strict=True):
         panel.plot(scores[name], "o-", ms=4, c=palette([name])[0], clip_on=False)

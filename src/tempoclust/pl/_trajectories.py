@@ -9,14 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap
 
-from .._data.colors import SCATTERED, colors_of, palette
-from .._data.curves import kind_of
-from .._data.labels import labels_of
-from .._data.read import read, require_anndata
-from .._data.selection import Selection, per_row
-from .._data.text import as_text, listing
-from .._data.write import record_of
-from .._docs import shared
+from .._api.public import NoEffect, public
+from .._experiment.columns import per_row
+from .._experiment.curves import kind_of
+from .._experiment.measurements import measure
+from .._experiment.selection import Selection
+from .._results.colors import SCATTERED, colors_of, palette
+from .._results.load import load_partition
+from .._results.partitions import Partition
+from .._runtime.text import as_texts, listing
 from .._timecourse import TimeAxis
 from . import _figure
 from ._figure import LITERAL
@@ -44,7 +45,10 @@ class Cluster:
         return f"n = {len(self.values):,}"
 
 
-@shared
+@public(
+    NoEffect("ncols", lambda a: a.ax is not None, "ax holds the panels"),
+    NoEffect("ncols", lambda a: a.panels is False, "there is one panel"),
+)
 def trajectories(
     adata: AnnData,
     key: str,
@@ -107,15 +111,14 @@ def trajectories(
     -------
     Unless the figure is shown, the axes; for panels, a list of them.
     """
-    require_anndata(adata)
     if max_lines < 0 or (ncols is not None and ncols < 1):
         raise ValueError("max_lines must be at least 0, and ncols at least 1.")
-    earlier = record_of(adata, key)
-    selection = Selection(sample, condition, layer, use_rep, standardize).over(earlier["params"])
-    lines = _senators(adata, key, earlier) if senators else np.ones(adata.n_obs, bool)
-    groups, axis = read_clusters(adata, key, clusters, selection, lines, relative)
-    if color is None and earlier.get("tool") == "tempoclust.fuzzy":
-        color, name = f"{key}_confidence", "Membership"
+    result = load_partition(adata, key)
+    selection = Selection(sample, condition, layer, use_rep, standardize).over(result.params)
+    lines = _senators(adata, result) if senators else None
+    groups, axis = read_clusters(adata, result, clusters, selection, lines, relative)
+    if color is None and result.shading:
+        color, name = result.shading
     else:
         name = color or ""
     shades, scale = None, ScalarMappable(cmap=_SHADES)
@@ -168,32 +171,35 @@ def trajectories(
     return _figure.finish(axes if panels else axes[0], show)
 
 
-def _senators(adata: AnnData, key: str, earlier: dict[str, Any]) -> np.ndarray:
-    names = earlier.get("medoids" if earlier.get("tool") == "tempoclust.senators" else "senators")
-    if names is None:
+def _senators(adata: AnnData, result: Partition) -> np.ndarray:
+    if result.representatives is None:
         raise ValueError(
-            f"obs[{key!r}] was not computed from senators. Use tc.tl.senators and "
+            f"obs[{result.key!r}] was not computed from senators. Use tc.tl.senators and "
             "tc.tl.pam(senators=...), or leave senators=True out."
         )
-    return adata.obs_names.isin(names)
+    return adata.obs_names.isin(result.representatives)
 
 
 def read_clusters(
-    adata: AnnData, key: str, wanted: Any, selection: Selection, lines: np.ndarray, relative: bool
+    adata: AnnData,
+    result: Partition,
+    wanted: Any,
+    selection: Selection,
+    lines: np.ndarray | None = None,
+    relative: bool = False,
 ) -> tuple[list[Cluster], TimeAxis | None]:
-    """Read the members of the wanted clusters."""
-    labels = labels_of(adata, key)
+    """Read the members of the wanted clusters. A mask of `lines` says which may be drawn."""
+    key, labels = result.key, result.labels
+    lines = np.ones(adata.n_obs, bool) if lines is None else lines
     names = list(labels.categories)
     present = [names[code] for code in np.unique(labels.codes) if code >= 0]
-    if wanted is not None:
-        wanted = [as_text(name) for name in np.ravel(np.array(wanted, object))]
-    wanted = present if wanted is None else wanted
+    wanted = present if wanted is None else as_texts(wanted)
     if not wanted or not set(wanted) <= set(present):
         raise ValueError(
             f"Cannot draw the clusters {listing(wanted)}. Choose from those in obs[{key!r}]: "
             f"{listing(present, 12)}."
         )
-    course, _ = read(adata, selection, np.flatnonzero(labels.isin(wanted)))
+    course = measure(adata, selection, np.flatnonzero(labels.isin(wanted))).course()
     colors = dict(zip(names, colors_of(adata, key, names), strict=True))
     by_code = pd.Series(course.rows).groupby(labels.codes[course.rows]).indices
     members = {names[code]: positions for code, positions in by_code.items()}

@@ -1,17 +1,17 @@
-from numbers import Real
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .. import _logging
-from .._data.values import Replacement
-from .._data.write import Target, record
-from .._docs import shared
-from .._stats import scaling
+from .._api.call import recorded
+from .._api.public import public
+from .._models import scaling
+from .._results.preprocessing import Normalized
+from .._results.replacement import Replacement
+from .._results.store import Destination
+from .._runtime import log
 
 
-@shared
+@public()
 def normalize(
     adata: AnnData,
     *,
@@ -50,46 +50,47 @@ def normalize(
     ``uns["normalize"]``
         ``size_factors``, a table by sample; ``pseudocount``; ``base``; ``originals``; ``params``.
     """
-    target = Target(adata, copy)
+    params, destination = recorded(locals()), Destination(adata, copy)
     old = Replacement.of(adata, "normalize", layer, copy)
+    values = old.data.values
     if old.is_done:
         raise ValueError(
             f"The values are normalised and logged already. To start again, put back those in "
-            f"layers[{old.keepers[0]!r}]."
+            f"layers[{old.originals[0]!r}]."
         )
-    if (old.values < 0).any():
+    if (values < 0).any():
         raise ValueError(
             "The values seem to be logged or centred already: some are negative. Skip normalize. "
             "If they are linear, set the negative ones to 0 or NaN."
         )
-    if not force and (sign := scaling.sign_of_logs(old.values)):
+    if not force and (sign := scaling.sign_of_logs(values)):
         raise ValueError(
             f"The values seem to be logged already: {sign}. Skip normalize, or pass force=True if "
             "they are linear."
         )
-    added = scaling.pseudocount(old.values) if pseudocount is None else pseudocount
-    if not isinstance(added, Real) or not 0 <= added < np.inf or (not added and 0 in old.values):
+    added = scaling.pseudocount(values) if pseudocount is None else pseudocount
+    if not 0 <= added < np.inf or (not added and 0 in values):
         raise ValueError(
             f"pseudocount must be above 0, or 0 if there are no zeros, not {pseudocount!r}."
         )
-    factors = scaling.size_factors(old.values) if size_factors in (None, True) else None
-    if factors is None and size_factors in (None, True):
+    wanted = size_factors is None or size_factors
+    factors = scaling.size_factors(values) if wanted else None
+    if factors is None and wanted:
         lack = f"fewer than {scaling.LEAST_GENES} genes are above 0 in most samples"
         if size_factors:
             raise ValueError(f"Size factors cannot be estimated: {lack}. Pass size_factors=False.")
-        _logging.warning(f"no size factors: {lack}")
-    factors = np.ones(old.values.shape[1]) if factors is None else factors
-    _logging.info(
+        log.warning(f"no size factors: {lack}")
+    factors = np.ones(values.shape[1]) if factors is None else factors
+    log.info(
         f"log2(value / size factor + {added:g}), with size factors from {factors.min():.3g} to "
         f"{factors.max():.3g}"
     )
-    entry = record(
-        "normalize",
-        {"size_factors": size_factors, "pseudocount": pseudocount, "force": force, "layer": layer},
+    result = Normalized(
+        params=params,
+        originals=old.originals,
         size_factors=pd.DataFrame({"size_factor": factors}, index=old.names),
         pseudocount=float(added),
-        base=2,
     )
-    new = old.values / factors
+    new = values / factors
     new += added
-    return target.store(**old.slots(np.log2(new, out=new), entry))
+    return destination.write(**old.changes(np.log2(new, out=new), result))

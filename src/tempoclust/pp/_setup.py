@@ -1,14 +1,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+import numpy as np
 from anndata import AnnData
 
-from .._data.design import design_of
-from .._data.write import Target, design_entries
+from .._api.public import public
+from .._experiment.design import design_of
+from .._experiment.measurements import read_weights
+from .._results.preprocessing import design_entries
+from .._results.store import Destination
 
 PerColumn = str | Sequence[Any] | Mapping[str, Any] | None
 
 
+@public()
 def setup(
     adata: AnnData,
     *,
@@ -17,6 +22,8 @@ def setup(
     layers: Sequence[str] | None = None,
     condition: PerColumn = None,
     replicate: PerColumn = None,
+    covariates: str | Sequence[str] | None = None,
+    weights: str | Literal[False] | None = None,
     unit: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
@@ -40,6 +47,12 @@ def setup(
         The layers that belong to the time course. In by_time they are averaged in place of `X`.
     condition, replicate
         The condition or replicate of each column: a `var` column, a sequence or a mapping.
+    covariates
+        `var` columns of nuisance variables, such as the batch, for which :func:`dynamic` and the
+        strength of genes in `modules` allow. Text, and whole numbers that repeat, are factors.
+    weights
+        Precisions: a `var` column with one for each sample, or a layer with one for each value, as
+        from voom. Means, tests and splines take them. False removes them.
     unit
         The unit of the times, for plots.
     copy
@@ -50,12 +63,24 @@ def setup(
     The copy, if one was asked for. Sets:
 
     ``uns["tempoclust"]``
-        The layout, the unit, the layers and, in by_sample, their times.
+        The layout, the unit, the covariates, the weights, the layers and, in by_sample, their
+        times.
+    ``varm["tempoclust"]``
+        Each column's time and unit, by which ``anndata.concat`` cannot mix minutes with hours.
     ``var["time"]``, ``var["replicate"]``, ``var["condition"]``
         Where they apply. A column of that name with other content moves to ``"{name}_original"``.
     """
-    target = Target(adata, copy)
+    destination = Destination(adata, copy)
     design = design_of(
-        adata, layout=layout, time=time, layers=layers, condition=condition, replicate=replicate
+        adata,
+        layout=layout,
+        time=time,
+        layers=layers,
+        condition=condition,
+        replicate=replicate,
+        covariates=covariates,
+        weights=weights,
     )
-    return target.store(**design_entries(adata, design, unit))
+    if design.weights is not None:
+        read_weights(adata, design.weights, np.arange(adata.n_vars))
+    return destination.write(**design_entries(adata, design, unit))

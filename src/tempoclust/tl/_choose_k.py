@@ -1,33 +1,28 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .. import _logging
-from .._cluster.criteria import CRITERIA, Judge, scores
-from .._data.selection import Selection, masked_rows
-from .._data.write import Target, described, record, result_key
-from .._docs import shared
-from .._parallel import Workers
-from ._arguments import (
-    by_shape,
-    clusterer,
-    generator,
-    require_count,
-    require_counts,
-)
+from .._api.call import Call
+from .._api.checks import require_count, require_counts
+from .._api.public import NoEffect, public
+from .._cluster.criteria import CRITERIA, Scorer, scores
+from .._cluster.method import choose_method
+from .._results.analyses import ChoiceOfK
+from .._runtime import log
+from .._runtime.text import as_texts
 
 
-@shared
+@public(NoEffect("n_references", lambda a: "gap" not in a.criteria, "only the gap has references"))
 def choose_k(
     adata: AnnData,
     n_clusters: Iterable[int] | None = None,
     *,
-    method: Literal["kmeans", "pam", "hierarchical"] | None = None,
+    method: Any = None,
     linkage: str | None = None,
     criteria: Sequence[str] = CRITERIA,
     n_references: int = 20,
@@ -56,10 +51,7 @@ def choose_k(
     $adata
     n_clusters
         The numbers to try; by default 1 to 10.
-    method
-        By default ``"kmeans"``, or ``"pam"`` for a metric that k-means cannot take.
-    linkage
-        For ``method="hierarchical"``, as in :func:`hierarchical`.
+    $method
     criteria
         Any of ``"calinski_harabasz"``, ``"hartigan"``, ``"gap"``, ``"prediction_strength"`` and
         ``"silhouette"``. The gap takes most of the time.
@@ -87,49 +79,33 @@ def choose_k(
     ``sampled``, ``n_rows``, ``params``
         Whether a sample was judged, and how many rows.
     """
-    target, key = Target(adata, copy), result_key(key_added, "choose_k")
-    criteria = [criteria] if isinstance(criteria, str) else list(criteria)
+    call = Call(ChoiceOfK, locals())
+    criteria = as_texts(criteria)
     if not criteria or not set(criteria) <= set(CRITERIA):
         raise ValueError(f"criteria must be some of {', '.join(CRITERIA)}, not {criteria}.")
-    n_references = require_count("n_references", n_references, 2, 10**4, "references")
-    selection, rng = (
-        Selection(sample, condition, layer, use_rep, standardize),
-        generator(random_state),
-    )
-    data = by_shape(adata, selection, masked_rows(adata, mask_obs), metric, metric_kwds)
-    course, chosen = data.course, replace(clusterer(method, linkage, data.metric), n_init=10)
-    if max_rows is not None and require_count("max_rows", max_rows, 2, 2**62) < len(course):
-        course = course.take(np.sort(rng.choice(len(course), max_rows, replace=False)))
+    require_count("n_references", n_references, 2, 10**4, "references")
+    data = call.trajectories()
+    course, chosen = data.course, choose_method(method, data.metric, linkage).using(n_init=10)
+    if max_rows is not None and require_count("max_rows", max_rows, 2) < len(course):
+        course = course.take(np.sort(call.rng.choice(len(course), max_rows, replace=False)))
     ks = require_counts(n_clusters, range(1, 11), 1, len(course))
-    with Workers(n_jobs) as workers:
+    with call.workers() as workers:
         table, best = scores(
-            Judge(data.metric.space(course), data.metric.entry.vectors, chosen, ks, workers),
+            Scorer(data.metric.space(course), chosen, ks, workers),
             criteria,
             course.values,
             lambda values: data.metric.space(replace(course, values=values)),
             n_references,
-            rng,
+            call.rng,
         )
-    _logging.info("best k: " + ", ".join(f"{name} {k}" for name, k in best.items()))
-    if at_edge := [
-        name for name, k in best.items() if k == ks[-1] and name not in ("hartigan", "gap")
-    ]:
-        _logging.warning(f"{' and '.join(at_edge)} chose the largest k tried: widen n_clusters")
-    params = data.params | {"n_clusters": np.array(ks), "criteria": criteria}
-    params |= described(
-        method=chosen.name,
-        linkage=chosen.linkage if chosen.name == "hierarchical" else None,
-        n_references=n_references,
-        max_rows=max_rows,
-        mask_obs=mask_obs,
-        random_state=random_state,
-    )
-    entry = record(
-        "choose_k",
-        params,
+    log.info("best k: " + ", ".join(f"{name} {k}" for name, k in best.items()))
+    # These two rules stop at the first k that meets them, so the range cannot have cut them short.
+    if at_edge := [n for n, k in best.items() if k == ks[-1] and n not in ("hartigan", "gap")]:
+        log.warning(f"{' and '.join(at_edge)} chose the largest k tried: widen n_clusters")
+    result = ChoiceOfK(
         scores=pd.DataFrame(table, pd.Index(ks, name="k")),
         best_k=best,
-        sampled=len(course) < len(data.course),
+        sampled=len(course) < len(data),
         n_rows=len(course),
     )
-    return target.store(uns={key: entry})
+    return call.store(result, n_clusters=np.array(ks), criteria=criteria, **chosen.params())

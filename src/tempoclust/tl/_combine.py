@@ -4,15 +4,18 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._data.colors import SCATTERED
-from .._data.labels import examples, joint_codes, labels_of, named, numbered
-from .._data.read import read_if_possible
-from .._data.selection import Selection, masked_rows
-from .._data.write import Target, described, record, record_of, result_key
-from .._docs import shared
+from .._api.call import Call
+from .._api.public import public
+from .._experiment.columns import joint_codes
+from .._experiment.selection import Selection
+from .._results.colors import SCATTERED
+from .._results.labels import named, numbered, one_row_of_each
+from .._results.load import load_partition
+from .._results.partitions import Combined
+from .._runtime.text import as_texts
 
 
-@shared
+@public()
 def combine(
     adata: AnnData,
     keys: Sequence[str],
@@ -46,28 +49,21 @@ def combine(
     ``uns[key]["params"]``
         The call.
     """
-    target, key = Target(adata, copy), result_key(key_added, "combined")
-    keys = [keys] if isinstance(keys, str) else list(keys)
+    keys = as_texts(keys)
+    call = Call(Combined, locals(), inputs=keys)
     if len(keys) < 2:
         raise ValueError(f"keys must list two or more obs columns, not {keys}.")
-    if key in keys:
-        raise ValueError(f"key_added={key!r} would overwrite this call's input. Choose another.")
-    parts = [labels_of(adata, name) for name in keys]
-    rows = masked_rows(adata, mask_obs)
-    rows = rows[np.all([part.codes[rows] >= 0 for part in parts], axis=0)]
+    earlier = [load_partition(adata, name, check_input=False) for name in keys]
+    parts = [one.labels for one in earlier]
+    rows = call.rows[np.all([part.codes[call.rows] >= 0 for part in parts], axis=0)]
     if len(rows) == 0:
         raise ValueError(f"No row has a label in all of {keys}. Cluster the same rows in each.")
     is_scattered = np.any([(part == SCATTERED)[rows] for part in parts], axis=0)
     codes = np.where(is_scattered, -1, joint_codes([part[rows] for part in parts]))
-    recorded = (record_of(adata, name)["params"] for name in keys)
-    selection = Selection().over(next(filter(None, recorded), {}))
-    course = read_if_possible(adata, selection, rows[~is_scattered])
+    selection = next((one.selection for one in earlier if one.params), Selection())
+    course = call.course_for_numbering(selection, rows[~is_scattered])
     labels = numbered(adata.n_obs, codes, course, rows)
-    some = examples(labels)
+    some = one_row_of_each(labels)
     pieces = [[f"{name} {label}" for label in p[some]] for name, p in zip(keys, parts, strict=True)]
     names = named(labels, [", ".join(piece) for piece in zip(*pieces, strict=True)])
-    params = {**selection.params(), "keys": keys, **described(mask_obs=mask_obs)}
-    entry = record("combine", params)
-    return target.store(
-        obs={key: labels, f"{key}_name": names}, uns={key: entry, f"{key}_name": entry}
-    )
+    return call.store(Combined(labels=labels, names=names), keys=keys, **selection.params())

@@ -5,16 +5,15 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._data.selection import Selection, masked_rows
-from .._data.write import Target, described, record, result_key
-from .._docs import shared
-from .._memory import require_memory
+from .._api.call import Call, with_defaults
+from .._api.public import public
+from .._arrays import move_to_rows
 from .._metrics import pairwise
-from .._parallel import Workers
-from ._arguments import measurable
+from .._results.analyses import Distances
+from .._runtime.memory import require_memory
 
 
-@shared
+@public()
 def distance(
     adata: AnnData,
     metric: str | None = None,
@@ -55,10 +54,10 @@ def distance(
     ``uns[key]["params"]``
         The call.
     """
-    target = Target(adata, copy)
-    selection = Selection(sample, condition, layer, use_rep, standardize)
-    data = measurable(adata, selection, masked_rows(adata, mask_obs), metric, metric_kwds)
-    key = result_key(key_added, f"{data.metric.name}_distances")
+    arguments = dict(locals())
+    name = with_defaults(adata, arguments, by_shape=False)[1].name
+    call = Call(Distances, arguments, f"{name}_distances")
+    data = call.trajectories(by_shape=False)
     n, dtype = adata.n_obs, data.course.values.dtype
     require_memory(
         n * n * dtype.itemsize,
@@ -66,19 +65,7 @@ def distance(
         "Use tl.pam, tl.senators or tl.neighbors, which work without it, subset the AnnData",
     )
     matrix = np.empty((n, n), dtype)
-    with Workers(n_jobs) as workers:
-        pairwise.matrix(data.metric.space(data.course), workers, matrix)
-    _spread(matrix, data.course.rows)
-    params = data.params | described(mask_obs=mask_obs)
-    return target.store(obsp={key: matrix}, uns={key: record("distance", params)})
-
-
-def _spread(matrix: np.ndarray, rows: np.ndarray) -> None:
-    """Move the top left corner out to `rows` and fill the rest with NaN, in place."""
-    if len(rows) == len(matrix):
-        return
-    line = np.full(len(matrix), np.nan, matrix.dtype)
-    for i in reversed(range(len(rows))):
-        line[rows] = matrix[i, : len(rows)]
-        matrix[rows[i]] = line
-    matrix[np.setdiff1d(np.arange(len(matrix)), rows)] = np.nan
+    with call.workers() as workers:
+        pairwise.matrix(data.space(), workers, matrix)
+    move_to_rows(matrix, data.course.rows)
+    return call.store(Distances(matrix=matrix))

@@ -1,30 +1,25 @@
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._data.colors import SCATTERED, colors_of
-from .._data.labels import labels_of, numbered
-from .._data.read import read_if_possible, require_anndata
-from .._data.selection import Selection
-from .._data.text import as_text, listing
-from .._data.write import Target, described, record, record_of, result_key
-from .._docs import shared
-from .._metrics import pairwise
-from .._parallel import Workers
-from .._timecourse import TimeCourse, cluster_means
-from ._arguments import (
-    as_clustered,
-    clusterer,
-    generator,
-    inherited,
-    require_count,
-    require_distinct,
-)
-from ._profiles import with_rows
+from .._api.call import Call, as_trajectories, with_defaults
+from .._api.checks import require_count, require_distinct
+from .._api.public import public
+from .._arrays import compacted
+from .._cluster.assign import assign_to_nearest
+from .._cluster.method import choose_method
+from .._experiment.measurements import measure
+from .._experiment.selection import Selection
+from .._results.colors import SCATTERED, colors_of
+from .._results.fingerprint import run_of
+from .._results.labels import numbered
+from .._results.load import load_partition
+from .._results.partitions import Assigned, Merged, Split
+from .._runtime.text import as_text, as_texts, listing
+from .._timecourse import TimeCourse
 
 
 def _codes(labels: pd.Categorical) -> np.ndarray:
@@ -33,7 +28,7 @@ def _codes(labels: pd.Categorical) -> np.ndarray:
 
 
 def _named(labels: pd.Categorical, key: str, wanted: Any) -> np.ndarray:
-    names = [as_text(name) for name in np.ravel(np.array(wanted, object))]
+    names = as_texts(wanted)
     present = list(labels.remove_unused_categories().categories)
     if not set(names) <= set(present):
         raise ValueError(
@@ -42,17 +37,19 @@ def _named(labels: pd.Categorical, key: str, wanted: Any) -> np.ndarray:
     return np.asarray(labels.isin(names))
 
 
-def _stored(
-    target: Target, adata: AnnData, name: str, tool: str, codes: np.ndarray, params: dict[str, Any]
-) -> AnnData | None:
-    """Store the edited clusters under new numbers."""
+def _renumbered(call: Call, codes: np.ndarray, selection: Selection) -> pd.Categorical:
+    """Return the edited clusters under new numbers."""
     rows = np.flatnonzero(codes >= -1)
-    course = read_if_possible(adata, Selection().over(params), np.flatnonzero(codes >= 0))
-    labels = numbered(adata.n_obs, codes[rows], course, rows)
-    return target.store(obs={name: labels}, uns={name: record(tool, params)})
+    course = call.course_for_numbering(selection, np.flatnonzero(codes >= 0))
+    return numbered(call.adata.n_obs, codes[rows], course, rows)
 
 
-@shared
+def _by_shape(params: dict[str, Any]) -> bool:
+    """Tell whether to compare clusters as `kmeans` does, since no metric is on record."""
+    return "metric" not in params
+
+
+@public()
 def merge(
     adata: AnnData,
     key: str,
@@ -78,17 +75,17 @@ def merge(
     -------
     The copy, if one was asked for. Sets ``obs[key_added]`` and ``uns[key_added]["params"]``.
     """
-    target, name = Target(adata, copy), result_key(key_added, f"{key}_merged")
-    labels = labels_of(adata, key)
-    codes, chosen = _codes(labels), _named(labels, key, clusters)
-    if len(set(codes[chosen])) < 2:
+    call = Call(Merged, locals(), f"{key}_merged")
+    earlier = load_partition(adata, key)
+    codes, chosen = _codes(earlier.labels), _named(earlier.labels, key, clusters)
+    if len(pd.unique(codes[chosen])) < 2:
         raise ValueError(f"clusters must list two or more different clusters, not {clusters!r}.")
     codes[chosen] = codes[chosen].min()
-    params = inherited(adata, key) | {"key": key, "clusters": list(map(as_text, clusters))}
-    return _stored(target, adata, name, "merge", codes, params)
+    labels = _renumbered(call, codes, Selection.of(earlier.compared))
+    return call.store(Merged(labels=labels), clusters=as_texts(clusters), **earlier.compared)
 
 
-@shared
+@public()
 def split(
     adata: AnnData,
     key: str,
@@ -121,21 +118,24 @@ def split(
     -------
     The copy, if one was asked for. Sets ``obs[key_added]`` and ``uns[key_added]["params"]``.
     """
-    target, name = Target(adata, copy), result_key(key_added, f"{key}_split")
-    labels, params = labels_of(adata, key), inherited(adata, key)
-    data = as_clustered(adata, params, np.flatnonzero(_named(labels, key, [cluster])))
-    k, rng = require_count("n_clusters", n_clusters, 2, len(data.course)), generator(random_state)
-    method = replace(clusterer(None, None, data.metric), n_init=10)
-    with Workers(n_jobs) as workers:
-        (parts,) = method.partitions(data.metric.space(data.course), [k], rng, workers)
+    call = Call(Split, locals(), f"{key}_split")
+    earlier = load_partition(adata, key)
+    params, members = earlier.compared, np.flatnonzero(_named(earlier.labels, key, [cluster]))
+    data = call.trajectories(_by_shape(params), params, members)
+    k = require_count("n_clusters", n_clusters, 2, len(data))
+    method = choose_method(None, data.metric).using(n_init=10)
+    with call.workers() as workers:
+        (parts,) = method.partitions(data.space(), [k], call.rng, workers)
     require_distinct(parts, k)
-    codes = _codes(labels)
-    codes[data.course.rows] = len(labels.categories) + parts
-    params |= described(key=key, cluster=as_text(cluster), n_clusters=k, random_state=random_state)
-    return _stored(target, adata, name, "split", codes, params)
+    codes = _codes(earlier.labels)
+    codes[data.course.rows] = len(earlier.labels.categories) + parts
+    labels = _renumbered(call, codes, Selection.of(params))
+    # The whole is plotted and compared as before, whatever defaults served for the one cluster.
+    recorded = dict.fromkeys(("metric", "metric_kwds")) | params
+    return call.store(Split(labels=labels), cluster=as_text(cluster), **recorded)
 
 
-@shared
+@public()
 def assign(
     adata: AnnData,
     key: str,
@@ -168,48 +168,38 @@ def assign(
     The copy, if one was asked for. Sets ``obs[key_added]``, with the clusters' own labels and
     colours, and ``uns[key_added]["params"]``.
     """
-    target, name = Target(adata, copy), result_key(key_added, f"{key}_assigned")
+    call = Call(Assigned, locals(), f"{key}_assigned")
     source = adata if reference is None else reference
-    require_anndata(source)
-    labels, params = labels_of(source, key), inherited(source, key)
+    earlier = load_partition(source, key)
+    labels, params = earlier.labels, earlier.compared
     clustered = np.flatnonzero(_codes(labels) >= 0)
     if len(clustered) == 0:
         raise ValueError(f"No gene is in a cluster of obs[{key!r}], so there is none to assign to.")
-    old = as_clustered(source, params, clustered)
-    new = as_clustered(adata, params, np.arange(adata.n_obs))
-    _require_same_axis(old.course, new.course)
-    present, own = np.unique(labels.codes[old.course.rows], return_inverse=True)
-    space = with_rows(old, new.course.values)
-    members, others = (space.take(part) for part in np.split(np.arange(len(space)), [len(own)]))
-    means = cluster_means(
-        members.points if old.metric.entry.vectors else old.course.values, own, len(present)
-    )
-    if not old.metric.entry.vectors:
-        if "centres" in (earlier := record_of(source, key)):  # averaged along the couplings
-            means = earlier["centres"][labels.categories[present].astype(int)]
-        means = with_rows(old, means.astype(old.course.values.dtype)).points[len(own) :]
-    medoids = source.obs_names[old.course.rows].isin(record_of(source, key).get("medoids", ()))
-    means[own[medoids]] = members.points[medoids]
-    centres = means.astype(space.points.dtype)
-    with Workers(n_jobs) as workers:
-        nearest, distances = pairwise.nearest(others, centres, workers)
-        found = present[nearest]
-        if SCATTERED in labels.categories:
-            reach = (
-                pd.Series(pairwise.nearest(members, centres, workers)[1])
-                .groupby(own)
-                .quantile(0.99)
-            )
-            found[distances > reach.to_numpy()[nearest]] = labels.categories.get_loc(SCATTERED)
+    selection, metric = with_defaults(source, params, _by_shape(params))
+    old = as_trajectories(measure(source, selection, clustered, n_jobs), metric)
+    new = as_trajectories(call.measurements(selection), metric).course
+    _require_same_axis(old.course, new)
+    own = labels.codes[old.course.rows]
+    present, centres = np.flatnonzero(np.bincount(own)), None
+    if earlier.centres is not None and metric.entry.couples:  # averaged along the couplings
+        centres = earlier.centres[labels.categories[present].astype(int)]
+    is_medoid = np.zeros(len(own), bool)
+    if earlier.medoids is not None:
+        is_medoid = source.obs_names.isin(earlier.medoids)[old.course.rows]
+    may_scatter = SCATTERED in labels.categories
+    with call.workers() as workers:
+        found = assign_to_nearest(
+            old, compacted(own), is_medoid, centres, new.values, may_scatter, workers
+        )
     codes = np.full(adata.n_obs, -1)
-    codes[new.course.rows] = found
+    codes[new.rows] = np.r_[present, labels.categories.get_indexer([SCATTERED])][found]
     if reference is None:
         codes = np.where(labels.codes >= 0, labels.codes, codes)
-    colors = colors_of(source, key, list(labels.categories), store=False)
-    return target.store(
-        obs={name: pd.Categorical.from_codes(codes, labels.categories)},
-        uns={name: record("assign", params | {"key": key}), f"{name}_colors": colors},
+    result = Assigned(
+        labels=pd.Categorical.from_codes(codes, labels.categories),
+        colors=colors_of(source, key, list(labels.categories), store=False),
     )
+    return call.store(result, run=run_of(source, key), **{"standardize": None} | params)
 
 
 def _require_same_axis(old: TimeCourse, new: TimeCourse) -> None:

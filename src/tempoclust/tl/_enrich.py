@@ -6,18 +6,19 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._data.colors import SCATTERED
-from .._data.gene_sets import gene_sets as read_gene_sets
-from .._data.labels import labels_of
-from .._data.selection import gene_names, masked_rows
-from .._data.text import listing
-from .._data.write import Target, described, record, result_key
-from .._docs import shared
-from .._memory import require_memory
-from .._stats.ftest import false_discovery_rates
+from .._api.call import Call
+from .._api.checks import require_count
+from .._api.public import public
+from .._experiment.columns import gene_names
+from .._models.enrichment import overrepresentation
+from .._parse.gene_sets import read_gene_sets
+from .._results.analyses import Enrichment
+from .._results.colors import SCATTERED
+from .._results.load import load_partition
+from .._runtime.text import listing
 
 
-@shared
+@public()
 def enrich(
     adata: AnnData,
     key: str,
@@ -56,17 +57,15 @@ def enrich(
     ``term``, ``overlap``, ``cluster_size``, ``set_size``, ``fold_enrichment``, ``pvalue``, ``fdr``
     (over the whole table) and ``genes``.
     """
-    from scipy.stats import hypergeom  # half a second to import
-
-    target, name = Target(adata, copy), result_key(key_added, "enrich")
-    if name == key:
-        raise ValueError(f"key_added={name!r} would overwrite this call's input. Choose another.")
-    labels, sets = labels_of(adata, key), read_gene_sets(gene_sets)
+    call = Call(Enrichment, locals(), inputs=[key])
+    require_count("min_size", min_size, 0)
+    most = np.inf if max_size is None else require_count("max_size", max_size, 1)
+    labels, sets = load_partition(adata, key, check_input=False).labels, read_gene_sets(gene_sets)
     known = pd.DataFrame({"gene": gene_names(adata, genes).to_numpy(), "cluster": labels})
-    known = known.iloc[masked_rows(adata, mask_obs)].dropna().drop_duplicates()
-    background = set(known["gene"])
+    known = known.iloc[call.rows].dropna()
+    background = set(known["gene"].tolist())
     found = {term: members & background for term, members in sets.items()}
-    found = {t: m for t, m in found.items() if max(min_size, 1) <= len(m) <= (max_size or np.inf)}
+    found = {term: own for term, own in found.items() if max(min_size, 1) <= len(own) <= most}
     members = known[known["cluster"] != SCATTERED].groupby("cluster", observed=True)["gene"]
     if not found or members.ngroups == 0:
         raise ValueError(
@@ -74,29 +73,7 @@ def enrich(
             f"analysed genes. The sets name {listing(sorted(next(iter(sets.values()), ())), 3)}, "
             f"and the data {listing(known['gene'], 3)}. For other names, pass genes=."
         )
-    require_memory(200 * len(found) * members.ngroups, "The table of tests", "Test fewer sets")
-    lines = [
-        (cluster, term, len(both := own & inside), len(own), len(inside), ", ".join(sorted(both)))
-        for cluster, own in ((cluster, set(names)) for cluster, names in members)
-        for term, inside in found.items()
-    ]
-    table = pd.DataFrame(
-        lines, columns=["cluster", "term", "overlap", "cluster_size", "set_size", "genes"]
-    )
-    counts, n = table[["overlap", "cluster_size", "set_size"]].to_numpy(), len(background)
-    distinct, which = np.unique(counts, axis=0, return_inverse=True)
-    pvalues = hypergeom.sf(distinct[:, 0] - 1, n, distinct[:, 1], distinct[:, 2])[
-        which.ravel()
-    ].clip(0, 1)
-    table = table.assign(
-        fold_enrichment=counts[:, 0] * n / (counts[:, 1] * counts[:, 2]),
-        pvalue=pvalues,
-        fdr=false_discovery_rates(pvalues),
-    )
-    table["genes"] = table.pop("genes")
-    table = table.iloc[np.lexsort((pvalues, pd.factorize(table["cluster"])[0]))]
-    params = described(
-        key=key, genes=genes, min_size=min_size, max_size=max_size, mask_obs=mask_obs
-    )
-    table = table.reset_index(drop=True).rename(index=str)
-    return target.store(uns={name: record("enrich", params, table=table, n_background=n)})
+    clusters = {cluster: set(names.tolist()) for cluster, names in members}
+    table = pd.DataFrame(overrepresentation(clusters, found, len(background))).rename(index=str)
+    # A path would say where the user keeps files, in an h5ad that is passed on.
+    return call.store(Enrichment(table=table, n_background=len(background)), gene_sets=None)

@@ -5,27 +5,25 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .. import _logging
-from .._cluster.fuzzy import c_means, fuzzifier
-from .._cluster.kmeans import KMeans
-from .._data.labels import numbered
-from .._data.selection import Selection, masked_rows
-from .._data.write import Target, described, record, result_key
-from .._docs import shared
-from .._memory import require_memory
-from .._parallel import Workers
-from .._timecourse import spread
-from ._arguments import (
-    by_shape,
-    clusterer,
-    generator,
-    require_count,
-    require_distinct,
-    require_shares,
+from .._api.call import Call
+from .._api.checks import require_count, require_distinct, require_shares
+from .._api.public import NoEffect, public
+from .._arrays import at_rows
+from .._cluster.fuzzy import (
+    MAX_ITER,
+    TOLERANCE,
+    best_c_means,
+    centres_of,
+    fuzzifier,
+    rough_starts,
 )
+from .._cluster.method import require_vectors
+from .._results.partitions import FuzzyClusters
+from .._runtime import log
+from .._runtime.memory import require_memory
 
 
-@shared
+@public(NoEffect("n_init", lambda a: a.init is not None and a.n_init != 1, "init is the one start"))
 def fuzzy(
     adata: AnnData,
     n_clusters: int,
@@ -33,8 +31,8 @@ def fuzzy(
     m: float | None = None,
     init: ArrayLike | None = None,
     n_init: int | None = None,
-    max_iter: int = 300,
-    tol: float = 1e-3,
+    max_iter: int = MAX_ITER,
+    tol: float = TOLERANCE,
     core: float = 0.7,
     metric: str | None = None,
     metric_kwds: Mapping[str, Any] | None = None,
@@ -88,62 +86,45 @@ def fuzzy(
     ``uns[key]``
         ``m``, ``objective``, ``n_iter`` and ``params``.
     """
-    target, key = Target(adata, copy), result_key(key_added, "fuzzy")
+    call = Call(FuzzyClusters, locals())
     if not ((m is None or 1 < m < np.inf) and tol >= 0):
         raise ValueError("m must be above 1, and tol at least 0.")
-    if init is not None and n_init not in (None, 1):
-        raise ValueError("With init the start is always the same, so n_init has no effect.")
     require_shares(core=core)
-    starts = require_count("n_init", 3 if n_init is None else n_init, 1, 10**4, "starts")
-    max_iter = require_count("max_iter", max_iter, 1, 10**9, "steps")
-    selection = Selection(sample, condition, layer, use_rep, standardize)
-    data = by_shape(adata, selection, masked_rows(adata, mask_obs), metric, metric_kwds)
-    clusterer("kmeans", None, data.metric)
-    course, rng, space = data.course, generator(random_state), data.metric.space(data.course)
+    n_starts = require_count("n_init", 3 if n_init is None else n_init, 1, 10**4, "starts")
+    require_count("max_iter", max_iter, 1)
+    data = call.trajectories()
+    require_vectors(data.metric)
+    course, space = data.course, data.space()
     k = require_count("n_clusters", n_clusters, 1, len(course))
     require_memory(32 * k * adata.n_obs, f"The memberships of {k:,} clusters", "Ask for fewer")
     power = fuzzifier(*course.values.shape) if m is None else m
-    with Workers(n_jobs) as workers:
+    with call.workers() as workers:
         if init is None:
-            means = KMeans(space.points, workers, greed=4)
-            rough = [means.fit(means.start(k, rng), 5) for _ in range(starts)]
+            rough = rough_starts(space.points, k, n_starts, call.rng, workers)
             require_distinct(rough[0].labels, k)
-            centres = [found.centres for found in rough]
+            starts = [one.centres for one in rough]
         else:
             given = np.asarray(init, float)
             if given.shape != (adata.n_obs, k) or not (given[course.rows] >= 0).all():
                 raise ValueError(f"init must be {adata.n_obs:,} × {k} memberships, none negative.")
-            given = given[course.rows]
-            weights = (given / given.sum(axis=1, keepdims=True)).T ** power
-            centres = [weights @ space.points / weights.sum(axis=1, keepdims=True)]
-        fits = (c_means(space.points, start, power, max_iter, tol, workers) for start in centres)
-        found = min(fits, key=lambda fit: float(f"{fit.objective:.8g}"))
+            starts = [centres_of(space.points, given[course.rows], power)]
+        found = best_c_means(space.points, starts, power, max_iter, tol, workers)
     codes = found.memberships.argmax(axis=0)
-    labels = numbered(adata.n_obs, codes, course)
+    labels = call.labels(codes, course)
     # A centre that is no gene's nearest has no label, and its column comes last.
     numbers = np.full(k, k)
     numbers[codes] = labels.codes[course.rows]
-    if (numbers == k).any():
-        _logging.warning(
-            f"{(numbers == k).sum()} centres are no gene's nearest: lower m or n_clusters"
-        )
-    ordered = found.memberships[np.argsort(numbers, kind="stable")].T
-    shares = spread(np.ascontiguousarray(ordered), course.rows, adata.n_obs)
-    params = data.params | described(
-        n_clusters=k,
-        m=m,
-        init=init,
-        n_init=n_init,
-        max_iter=max_iter,
-        tol=tol,
-        core=core,
-        mask_obs=mask_obs,
-        random_state=random_state,
+    if n_unused := (numbers == k).sum():
+        log.warning(f"{n_unused} centres are no gene's nearest: lower m or n_clusters")
+    ordered = found.memberships[np.argsort(numbers, kind="stable")]
+    highest = at_rows(ordered.max(axis=0), course.rows, adata.n_obs)
+    result = FuzzyClusters(
+        labels=labels,
+        confidence=highest,
+        core=highest >= core,
+        membership=at_rows(np.ascontiguousarray(ordered.T), course.rows, adata.n_obs),
+        m=power,
+        objective=found.objective * space.scale**2,
+        n_iter=found.n_iter,
     )
-    results = {"m": power, "objective": found.objective * space.scale**2, "n_iter": found.n_iter}
-    highest = shares.max(axis=1)
-    return target.store(
-        obs={key: labels, f"{key}_confidence": highest, f"{key}_core": highest >= core},
-        obsm={f"{key}_membership": shares},
-        uns={key: record("fuzzy", params, **results)},
-    )
+    return call.store(result)

@@ -1,30 +1,24 @@
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._cluster.tree import cut, tree
-from .._data.labels import numbered
-from .._data.selection import Selection, masked_rows
-from .._data.write import Target, described, record, result_key
-from .._docs import shared
-from .._parallel import Workers
-from ._arguments import (
-    by_shape,
-    clusterer,
-    require_count,
-    require_distinct,
-)
+from .._api.call import Call
+from .._api.checks import require_count, require_distinct
+from .._api.public import public
+from .._cluster.method import choose_method
+from .._cluster.trees.tree import cut, tree
+from .._results.partitions import Tree
 
 
-@shared
+@public()
 def hierarchical(
     adata: AnnData,
     n_clusters: int,
     *,
-    linkage: Literal["ward", "average", "complete", "single"] | None = None,
+    linkage: str | None = None,
     metric: str | None = None,
     metric_kwds: Mapping[str, Any] | None = None,
     sample: str | int | None = None,
@@ -67,24 +61,19 @@ def hierarchical(
         ``linkage``, the tree in scipy's form; ``leaves`` and ``leaf_clusters``, the obs name and
         the cluster of each of its leaves; ``params``.
     """
-    target, key = Target(adata, copy), result_key(key_added, "hierarchical")
-    selection = Selection(sample, condition, layer, use_rep, standardize)
-    data = by_shape(adata, selection, masked_rows(adata, mask_obs), metric, metric_kwds)
-    method = clusterer("hierarchical", linkage, data.metric)
-    k = require_count("n_clusters", n_clusters, 1, len(data.course))
-    with Workers(n_jobs) as workers:
-        merges = tree(data.metric.space(data.course), method.linkage, workers)
-    codes = cut(merges, k)
+    call = Call(Tree, locals())
+    data = call.trajectories()
+    rule = str(choose_method("hierarchical", data.metric, linkage).options.linkage)
+    k = require_count("n_clusters", n_clusters, 1, len(data))
+    with call.workers() as workers:
+        merges = tree(data.space(), rule, workers)
+    codes, rows = cut(merges, k), data.course.rows
     require_distinct(codes, k)
-    labels, rows = numbered(adata.n_obs, codes, data.course), data.course.rows
-    params = data.params | described(n_clusters=k, linkage=method.linkage, mask_obs=mask_obs)
-    entry = record("hierarchical", params, **tree_entries(adata, merges, rows, labels.codes[rows]))
-    return target.store(obs={key: labels}, uns={key: entry})
-
-
-def tree_entries(
-    adata: AnnData, merges: np.ndarray, rows: np.ndarray, clusters: np.ndarray
-) -> dict[str, Any]:
-    """Return a tree as it is recorded: whole, so that it can be drawn after subsetting."""
-    leaves = np.asarray(adata.obs_names, object)[rows]
-    return {"linkage": merges, "leaves": leaves, "leaf_clusters": clusters.astype(np.int32)}
+    labels = call.labels(codes, data.course)
+    result = Tree(
+        labels=labels,
+        linkage=merges,
+        leaves=np.asarray(adata.obs_names, object)[rows],
+        leaf_clusters=labels.codes[rows].astype(np.int32),
+    )
+    return call.store(result, linkage=rule)

@@ -1,23 +1,22 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
+from .._api.call import Call
+from .._api.checks import require_count, require_distinct
+from .._api.public import NoEffect, public
+from .._arrays import cluster_means
 from .._cluster import shapes
-from .._cluster.kmeans import KMeans
-from .._cluster.tree import cut, tree
-from .._data.labels import examples, numbered
-from .._data.selection import Selection, masked_rows
-from .._data.write import Target, described, record, result_key
-from .._docs import shared
-from .._parallel import Workers
-from .._timecourse import cluster_means
-from ._arguments import by_shape, clusterer, generator, require_count, require_distinct
+from .._cluster.kmeans import KMeans, refine
+from .._cluster.method import require_vectors
+from .._cluster.trees.tree import cut, tree
+from .._results.labels import codes_in_order
+from .._results.partitions import KMeansClusters
 
 
-@shared
+@public(NoEffect("n_init", lambda a: a.init == "ward" and a.n_init != 1, "Ward's is the one start"))
 def kmeans(
     adata: AnnData,
     n_clusters: int,
@@ -72,43 +71,27 @@ def kmeans(
     ``uns[key]``
         ``inertia``, the summed squared distances; ``centres``, clusters × times; ``params``.
     """
-    target, key = Target(adata, copy), result_key(key_added, "kmeans")
-    if init not in ("k-means++", "ward"):
-        raise ValueError(f"init must be 'k-means++' or 'ward', not {init!r}.")
-    if init == "ward" and n_init not in (None, 1):
-        raise ValueError("Ward's start is always the same, so n_init has no effect. Leave it out.")
-    starts = require_count("n_init", 10 if n_init is None else n_init, 1, 10**6, "starts")
-    max_iter = require_count("max_iter", max_iter, 1, 10**9, "steps")
-    selection = Selection(sample, condition, layer, use_rep, standardize)
-    data = by_shape(adata, selection, masked_rows(adata, mask_obs), metric, metric_kwds)
+    call = Call(KMeansClusters, locals())
+    n_starts = require_count("n_init", 10 if n_init is None else n_init, 1, 10**6, "starts")
+    require_count("max_iter", max_iter, 1)
+    data = call.trajectories()
     couples = data.metric.entry.couples and init != "ward"
     if not couples:
-        clusterer("kmeans", None, data.metric)
-    k, rng = require_count("n_clusters", n_clusters, 1, len(data.course)), generator(random_state)
-    space = data.metric.space(data.course)
-    with Workers(n_jobs) as workers:
+        require_vectors(data.metric)
+    k, space = require_count("n_clusters", n_clusters, 1, len(data)), data.space()
+    with call.workers() as workers:
         if couples:
-            found = shapes.best(space, k, starts, max_iter, rng, workers)
+            found = shapes.best(space, k, n_starts, max_iter, call.rng, workers)
         elif init == "ward":
-            start = cluster_means(space.points, cut(tree(space, "ward", workers), k), k)
-            found = KMeans(space.points, workers).fit(start, max_iter, to_the_end=True)
+            found = refine(space.points, cut(tree(space, "ward", workers), k), k, max_iter, workers)
         else:
-            found = KMeans(space.points, workers).best(k, starts, rng, max_iter)
+            found = KMeans(space.points, workers).best(k, n_starts, call.rng, max_iter)
     require_distinct(found.labels, k)
-    params = data.params | described(
-        n_clusters=k,
-        init=init,
-        n_init=n_init,
-        max_iter=max_iter,
-        mask_obs=mask_obs,
-        random_state=random_state,
-    )
-    labels = numbered(adata.n_obs, found.labels, data.course)
-    order = found.labels[np.searchsorted(data.course.rows, examples(labels))]
-    centres = (
-        found.centres * space.scale
-        if couples
-        else cluster_means(data.course.values, found.labels, k)
-    )
-    results = {"inertia": found.inertia * space.scale**2, "centres": centres[order]}
-    return target.store(obs={key: labels}, uns={key: record("kmeans", params, **results)})
+    labels = call.labels(found.labels, data.course)
+    if couples:
+        centres = found.centres * space.scale
+    else:
+        centres = cluster_means(data.course.values, found.labels, k)
+    centres = centres[codes_in_order(labels, found.labels, data.course.rows)]
+    inertia = found.inertia * space.scale**2
+    return call.store(KMeansClusters(labels=labels, inertia=inertia, centres=centres))

@@ -5,20 +5,19 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._data.selection import Selection, masked_rows
-from .._data.write import Target, described, record, result_key
-from .._docs import shared
-from .._memory import require_memory
+from .._api.call import Call
+from .._api.checks import require_count
+from .._api.public import public
 from .._metrics import graph
 from .._metrics.neighbors import of_all, of_vectors
-from .._parallel import Workers
-from ._arguments import measurable, require_count
+from .._results.analyses import Neighbors
+from .._runtime.memory import require_memory
 
 #: Peak memory for each edge, while the graph is made symmetric.
 _BYTES_PER_EDGE = 80
 
 
-@shared
+@public()
 def neighbors(
     adata: AnnData,
     n_neighbors: int = 15,
@@ -69,9 +68,8 @@ def neighbors(
         they were given under ``trajectory_metric``, ``trajectory_metric_kwds`` and
         ``trajectory_use_rep``.
     """
-    target, key = Target(adata, copy), result_key(key_added, "neighbors")
-    selection = Selection(sample, condition, layer, use_rep, standardize)
-    data = measurable(adata, selection, masked_rows(adata, mask_obs), metric, metric_kwds)
+    call = Call(Neighbors, locals())
+    data = call.trajectories(by_shape=False)
     rows, n = data.course.rows, adata.n_obs
     count = require_count("n_neighbors", n_neighbors, 2, len(rows))
     require_memory(
@@ -79,25 +77,19 @@ def neighbors(
         f"A graph of {len(rows):,} × {count:,} neighbours",
         "Lower n_neighbors",
     )
-    space = data.metric.space(data.course)
-    with Workers(n_jobs) as workers:
+    space = data.space()
+    with call.workers() as workers:
         search = of_vectors if data.metric.entry.vectors else of_all
         index, distances = search(space, count - 1, workers)
     weights = graph.memberships(distances)
     vectors = np.zeros((n, space.points.shape[1]), space.points.dtype)
     vectors[rows] = space.points
-
-    # sc.tl.umap hands these three to umap-learn, which knows neither our metrics nor our layouts.
-    for_umap = {"metric": "euclidean", "metric_kwds": None, "use_rep": f"X_{key}"}
-    params = data.params | {f"trajectory_{name}": data.params.get(name) for name in for_umap}
-    params |= for_umap | described(n_neighbors=count, method="umap", mask_obs=mask_obs)
-    prefix = "" if key == "neighbors" else f"{key}_"
-    keys = {f"{name}_key": prefix + name for name in ("distances", "connectivities")}
-    return target.store(
-        obsp={
-            keys["distances_key"]: graph.as_graph(distances, index, rows, n),
-            keys["connectivities_key"]: graph.fuzzy_union(graph.as_graph(weights, index, rows, n)),
-        },
-        obsm={f"X_{key}": vectors},
-        uns={key: record("neighbors", params, **keys)},
+    result = Neighbors(
+        vectors=vectors,
+        distances=graph.as_graph(distances, index, rows, n),
+        connectivities=graph.fuzzy_union(graph.as_graph(weights, index, rows, n)),
     )
+    # sc.tl.umap hands these three to umap-learn, which knows neither our metrics nor our layouts.
+    for_umap = {"metric": "euclidean", "metric_kwds": None, "use_rep": f"X_{call.key}"}
+    ours = {f"trajectory_{name}": call.params[name] for name in for_umap}
+    return call.store(result, method="umap", **for_umap, **ours)

@@ -1,20 +1,18 @@
-from itertools import pairwise
-
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .. import _logging
-from .._data.labels import examples, named, numbered
-from .._data.selection import Selection, masked_rows
-from .._data.write import Target, described, record, result_key
-from .._docs import shared
-from .._timecourse import TimeAxis, spread
-from ._arguments import by_shape, require_count
+from .._api.call import Call
+from .._api.checks import require_count
+from .._api.public import public
+from .._arrays import at_rows
+from .._cluster.patterns import expression_index, pattern_names
+from .._results.labels import codes_in_order, named
+from .._results.partitions import Patterns
+from .._runtime import log
 
 
-@shared
+@public()
 def patterns(
     adata: AnnData,
     *,
@@ -57,53 +55,23 @@ def patterns(
     ``uns[key]["params"]``
         The call.
     """
-    target, key = Target(adata, copy), result_key(key_added, "patterns")
+    call = Call(Patterns, locals())
     if not 0 <= cutoff < np.inf:
         raise ValueError(f"cutoff must be a number of at least 0, not {cutoff!r}.")
-    min_size = require_count("min_size", min_size, 1, 2**62)
-    selection = Selection(sample, condition, layer, use_rep, standardize)
-    data = by_shape(adata, selection, masked_rows(adata, mask_obs), None, None)
-    course, width = data.course, data.course.values.shape[1]
-    index = np.ascontiguousarray(
-        (course.values > cutoff).astype(np.int8) - (course.values < -cutoff)
-    )
-    _, codes, sizes = np.unique(index.view(f"V{width}").ravel(), False, True, True)
-    labels = numbered(adata.n_obs, np.where(sizes[codes] < min_size, -1, codes), course)
-    distinct = index[np.searchsorted(course.rows, examples(labels))]
-    names = named(labels, _names(distinct, course.axis or TimeAxis.of_positions(width)))
+    require_count("min_size", min_size, 1)
+    course = call.trajectories().course
+    index, codes, sizes = expression_index(course.values, cutoff)
+    labels = call.labels(np.where(sizes[codes] < min_size, -1, codes), course)
+    distinct, axis = codes_in_order(labels, index, course.rows), call.input.samples.time_axis
     if 2 * len(sizes) > len(course) > 20:
-        _logging.warning(
-            f"{len(course):,} genes fall into {len(sizes):,} patterns, since {width} time points "
-            "allow so many: use fewer, or tc.tl.modules"
+        log.warning(
+            f"{len(course):,} genes fall into {len(sizes):,} patterns, since {len(axis.times)} "
+            "time "
+            "points allow so many: use fewer, or tc.tl.modules"
         )
-    params = data.params | described(cutoff=cutoff, min_size=min_size, mask_obs=mask_obs)
-    return target.store(
-        obs={key: labels, f"{key}_name": names},
-        obsm={f"{key}_index": spread(index.astype(np.float32), course.rows, adata.n_obs)},
-        uns=dict.fromkeys((key, f"{key}_name"), record("patterns", params)),
+    result = Patterns(
+        labels=labels,
+        names=named(labels, pattern_names(distinct, axis)),
+        index=at_rows(index.astype(np.float32), course.rows, adata.n_obs),
     )
-
-
-def _names(index: np.ndarray, axis: TimeAxis) -> list[str]:
-    parts = [_runs(index[:, s], axis.times[s], axis.unit) for s in axis.segments]
-    if len(parts) == 1:
-        return parts[0]
-    form = "{}: {}".format
-    return ["; ".join(map(form, axis.conditions, texts)) for texts in zip(*parts, strict=True)]
-
-
-def _runs(index: np.ndarray, times: np.ndarray, unit: str) -> list[str]:
-    """Describe each row by its runs of high and of low values."""
-    edges = np.diff(index, axis=1, prepend=np.int8(0), append=np.int8(0)) != 0
-    row, first = np.nonzero(edges[:, :-1] & (index != 0))
-    last = np.nonzero(edges[:, 1:] & (index != 0))[1]
-    # Few kinds of run make up all rows, so each is written once.
-    shape = (2, len(times), len(times))
-    kind, kinds = pd.factorize(np.ravel_multi_index((index[row, first] > 0, first, last), shape))
-    texts = []
-    for high, a, b in zip(*np.unravel_index(kinds, shape), strict=True):
-        span = f"{times[a]:.10g}–{times[b]:.10g}" if b > a else f"{times[a]:.10g}"
-        texts.append(f"{'high' if high else 'low'} {span} {unit}".rstrip())
-    runs = np.array(texts, object)[kind].tolist()
-    bounds = np.searchsorted(row, np.arange(len(index) + 1))
-    return [", ".join(runs[a:b]) or "flat" for a, b in pairwise(bounds.tolist())]
+    return call.store(result)

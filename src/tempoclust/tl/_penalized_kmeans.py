@@ -5,25 +5,24 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .. import _logging
-from .._cluster.penalized import PenalizedKMeans, prior_weights, variance
-from .._data.labels import numbered
-from .._data.selection import Selection, masked_rows
-from .._data.write import Target, described, record, result_key
-from .._docs import shared
-from .._parallel import Workers
-from .._timecourse import spread
-from ._arguments import (
-    by_shape,
-    clusterer,
-    generator,
-    require_count,
-    require_distinct,
+from .._api.call import Call
+from .._api.checks import require_count, require_distinct
+from .._api.profiles import profiles_of
+from .._api.public import NoEffect, public
+from .._arrays import at_rows
+from .._cluster.method import require_vectors
+from .._cluster.penalized import PenalizedKMeans, lam_for, prior_weights, variance
+from .._results.partitions import PenalizedClusters
+from .._runtime import log
+
+
+@public(
+    NoEffect(
+        "prior_strength",
+        lambda a: a.preferred is None and a.taboo is None,
+        "no pattern is preferred or taboo",
+    )
 )
-from ._profiles import patterns, with_rows
-
-
-@shared
 def penalized_kmeans(
     adata: AnnData,
     n_clusters: int,
@@ -87,40 +86,27 @@ def penalized_kmeans(
     ``uns[key]``
         ``penalty``; ``objective``, in units of V, after each step; ``params``.
     """
-    target, key = Target(adata, copy), result_key(key_added, "penalized_kmeans")
+    call = Call(PenalizedClusters, locals())
     if not (1 <= prior_strength < np.inf and (penalty is None or 0 < penalty < np.inf)):
         raise ValueError("prior_strength must be at least 1, and penalty above 0.")
-    n_init = require_count("n_init", n_init, 1, 10**4, "starts")
-    selection = Selection(sample, condition, layer, use_rep, standardize)
-    data = by_shape(adata, selection, masked_rows(adata, mask_obs), metric, metric_kwds)
-    clusterer("kmeans", None, data.metric)
-    n, rng = len(data.course), generator(random_state)
-    k = require_count("n_clusters", n_clusters, 1, n)
-    liked = patterns(adata, data, "preferred", preferred)
-    shunned = patterns(adata, data, "taboo", taboo)
-    space = with_rows(data, np.vstack([liked, shunned]))
-    points, liked, shunned = np.split(space.points, [n, n + len(liked)])
+    require_count("n_init", n_init, 1, 10**4, "starts")
+    data = call.trajectories()
+    require_vectors(data.metric)
+    k = require_count("n_clusters", n_clusters, 1, len(data))
+    liked = profiles_of(adata, data, "preferred", preferred)
+    shunned = profiles_of(adata, data, "taboo", taboo)
+    space = data.space_with(np.vstack([liked, shunned]))
+    points, liked, shunned = np.split(space.points, [len(data), len(data) + len(liked)])
     weights, unit = prior_weights(points, liked, shunned, prior_strength), variance(points) or 1
-    with Workers(n_jobs) as workers:
-        # Estimated without the prior, which would otherwise move λ for all genes.
-        plain = PenalizedKMeans(points, np.ones(n), workers)
-        lam = plain.estimate(k, rng) if penalty is None else penalty * unit
-        found = PenalizedKMeans(points, weights, workers).best(k, lam, n_init, rng)
+    with call.workers() as workers:
+        lam = lam_for(points, k, penalty, call.rng, workers)
+        found = PenalizedKMeans(points, weights, workers).best(k, lam, n_init, call.rng)
     require_distinct(found.codes[found.codes >= 0], k)
-    _logging.info(f"at penalty {lam / unit:.3g}, {(found.codes < 0).sum():,} genes are scattered")
-    by_row = spread(weights, data.course.rows, adata.n_obs)
-    params = data.params | described(
-        n_clusters=k,
-        penalty=penalty,
-        preferred=preferred,
-        taboo=taboo,
-        prior_strength=prior_strength,
-        n_init=n_init,
-        mask_obs=mask_obs,
-        random_state=random_state,
+    log.info(f"at penalty {lam / unit:.3g}, {(found.codes < 0).sum():,} genes are scattered")
+    result = PenalizedClusters(
+        labels=call.labels(found.codes, data.course),
+        weight=at_rows(weights, data.course.rows, adata.n_obs),
+        penalty=lam / unit,
+        objective=found.objective / unit,
     )
-    entry = record("penalized_kmeans", params, penalty=lam / unit, objective=found.objective / unit)
-    return target.store(
-        obs={key: numbered(adata.n_obs, found.codes, data.course), f"{key}_weight": by_row},
-        uns={key: entry},
-    )
+    return call.store(result)

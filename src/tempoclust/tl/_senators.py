@@ -4,19 +4,15 @@ from typing import Any
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._cluster.clara import Effort
-from .._data.selection import Selection, masked_rows
-from .._data.write import Target, described, result_key
-from .._docs import shared
-from .._parallel import Workers
-from ._arguments import generator, measurable, require_count, row_weights
-from ._medoids import Found, entries, k_medoids, rows_that_fit, summary
-
-# Senators need to cover the data, not to be the best medoids there are.
-_EFFORT = Effort(least_sample=2000, n_samples=1, n_refinements=2)
+from .._api.call import Call
+from .._api.checks import require_count, require_medoids
+from .._api.public import public
+from .._cluster.medoids.search import COVERING, k_medoids, rows_that_fit
+from .._experiment.columns import row_weights
+from .._results.partitions import Senators
 
 
-@shared
+@public()
 def senators(
     adata: AnnData,
     n_senators: int = 100,
@@ -66,27 +62,17 @@ def senators(
         ``medoids``, the senators' obs names in the order of their numbers; ``mean_distance`` to
         them; ``sampled``, and if so ``sample_size``; ``params``.
     """
-    target, key = Target(adata, copy), result_key(key_added, "senators")
-    selection, rng = (
-        Selection(sample, condition, layer, use_rep, standardize),
-        generator(random_state),
-    )
+    call = Call(Senators, locals())
     if not adata.obs_names.is_unique:
         raise ValueError(
             "Senators are stored by name, but obs_names repeat. Call adata.obs_names_make_unique()."
         )
-    data = measurable(adata, selection, masked_rows(adata, mask_obs), metric, metric_kwds)
-    rows, space = data.course.rows, data.metric.space(data.course)
-    k, counts = (
-        require_count("n_senators", n_senators, 1, len(rows)),
-        row_weights(adata, weights, rows),
-    )
-    exact_up_to = min(_EFFORT.sample_size(k), rows_that_fit(space))
-    with Workers(n_jobs) as workers:
-        partition, results = k_medoids(space, k, counts, workers, rng, _EFFORT, exact_up_to)
-    results |= summary(partition, counts, "n_senators", k)
-    found = Found(
-        rows, partition.labels, rows[partition.medoids], data.course, data.params, results
-    )
-    call = described(n_senators=k, weights=weights, mask_obs=mask_obs, random_state=random_state)
-    return target.store(**entries(adata, key, "senators", found, call))
+    data = call.trajectories(by_shape=False)
+    rows, space = data.course.rows, data.space()
+    k = require_count("n_senators", n_senators, 1, len(rows))
+    counts = row_weights(adata, weights, rows)
+    exact_up_to = min(COVERING.sample_size(k), rows_that_fit(space))
+    with call.workers() as workers:
+        found, size = k_medoids(space, k, counts, workers, call.rng, COVERING, exact_up_to)
+    require_medoids(found, "n_senators", k)
+    return call.store(Senators.of(adata, found, counts, rows, data.course, size))

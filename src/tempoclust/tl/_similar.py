@@ -5,17 +5,15 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._data.selection import Selection, masked_rows
-from .._data.write import Target, described, record, result_key
-from .._docs import shared
+from .._api.call import Call
+from .._api.profiles import profile_of
+from .._api.public import public
+from .._arrays import at_rows
 from .._metrics import pairwise
-from .._parallel import Workers
-from .._timecourse import spread
-from ._arguments import by_shape
-from ._profiles import pattern, with_rows
+from .._results.analyses import Similarity
 
 
-@shared
+@public()
 def similar(
     adata: AnnData,
     to: str | Sequence[str] | ArrayLike,
@@ -54,15 +52,11 @@ def similar(
     The copy, if one was asked for. Sets ``obs[f"{key}_distance"]``, ``obs[f"{key}_rank"]``, which
     counts from 1, and ``uns[key]["params"]``.
     """
-    target, key = Target(adata, copy), result_key(key_added, "similar")
-    selection = Selection(sample, condition, layer, use_rep, standardize)
-    data = by_shape(adata, selection, masked_rows(adata, mask_obs), metric, metric_kwds)
-    space = with_rows(data, pattern(adata, data, "to", to)[None])
-    with Workers(n_jobs) as workers:
+    call = Call(Similarity, locals())
+    data = call.trajectories()
+    space = data.space_with(profile_of(adata, data, "to", to)[None])
+    with call.workers() as workers:
         found = pairwise.nearest(space, space.points[-1:], workers)[1][:-1]
-    distances = spread(found, data.course.rows, adata.n_obs)
+    distances = at_rows(found, data.course.rows, adata.n_obs)
     ranks = pd.Series(distances).rank(method="min").to_numpy()
-    return target.store(
-        obs={f"{key}_distance": distances, f"{key}_rank": ranks},
-        uns={key: record("similar", data.params | described(to=to, mask_obs=mask_obs))},
-    )
+    return call.store(Similarity(distance=distances, rank=ranks))

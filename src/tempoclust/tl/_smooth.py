@@ -4,18 +4,16 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .. import _logging
-from .._data.curves import axis_entries
-from .._data.observations import observations
-from .._data.selection import Selection, masked_rows
-from .._data.splines import default_dfs, fit, smoothers
-from .._data.write import Target, described, record, result_key
-from .._docs import shared
-from .._parallel import Workers
-from .._stats.pca import principal_axes
+from .._api.call import Call
+from .._api.public import NoEffect, public
+from .._experiment.curves import axis_entries
+from .._experiment.observations import observations
+from .._models.curves import default_dfs, fit_curves, scan_smoothness
+from .._results.analyses import SmoothingScan, Splines
+from .._runtime import log
 
 
-@shared
+@public(NoEffect("lam", lambda a: a.df is not None, "df sets the smoothness", "Pass one of them"))
 def smooth(
     adata: AnnData,
     *,
@@ -58,19 +56,15 @@ def smooth(
         ``lam`` and ``df``, one for each condition if there are several; the axis, as ``times``,
         ``bounds``, ``conditions`` and ``unit``; ``params``.
     """
-    target, key = Target(adata, copy), result_key(key_added, "spline")
-    selection = Selection(sample, condition, layer, use_rep, standardize)
-    data = observations(adata, selection, masked_rows(adata, mask_obs))
-    with Workers(n_jobs) as workers:
-        curves = fit(data, smoothers(data, workers), df, lam, n_points)
-    _logging.info(f"smoothed with df {', '.join(f'{value:.3g}' for value in curves.df)}")
-    params = data.selection.params() | described(
-        df=df, lam=lam, n_points=n_points, mask_obs=mask_obs
-    )
-    return target.store(**curves.slots(key, adata.n_obs, params))
+    call = Call(Splines, locals())
+    data = observations(call.measurements())
+    with call.workers() as workers:
+        curves = fit_curves(data, data.smoothers(workers), df, lam, n_points)
+    log.info(f"smoothed with df {', '.join(f'{value:.3g}' for value in curves.df)}")
+    return call.store(Splines.of(curves, adata.n_obs))
 
 
-@shared
+@public()
 def smoothing_scan(
     adata: AnnData,
     df: Iterable[float] | None = None,
@@ -109,34 +103,16 @@ def smoothing_scan(
     The copy, if one was asked for. Sets ``uns[key]``, with ``df``; ``gcv``, summed over conditions;
     ``variance_ratio``, df × components; ``eigenvectors``, df × 2 × times; their axis; ``params``.
     """
-    target, key = Target(adata, copy), result_key(key_added, "smoothing_scan")
-    selection = Selection(sample, condition, layer, use_rep, standardize)
-    data = observations(adata, selection, masked_rows(adata, mask_obs))
+    call = Call(SmoothingScan, locals())
+    data = observations(call.measurements())
     if df is None:
         df = default_dfs(data.axis, 5)
     dfs = np.unique(np.array(list(df) if isinstance(df, Iterable) else [df], float))
     if len(dfs) == 0:
         raise ValueError("df must list at least one value, such as [3, 4, 6].")
-    scores, ratios = [], []
-    vectors: list[np.ndarray] = []
-    with Workers(n_jobs) as workers:
-        parts = smoothers(data, workers)
-        for value in dfs:
-            curves = fit(data, parts, value, None, n_points)
-            ratio, axes = principal_axes(curves.derivatives.values)
-            scores.append(sum(part.gcv(lam) for part, lam in zip(parts, curves.lam, strict=True)))
-            ratios.append(ratio)
-            # Each eigenvector takes the sign under which it is most like the one before.
-            flipped = (axes[:2] * vectors[-1]).sum(axis=1, keepdims=True) < 0 if vectors else False
-            vectors.append(np.where(flipped, -axes[:2], axes[:2]))
-    assert curves.values.axis is not None
-    entry = record(
-        "smoothing_scan",
-        data.selection.params() | described(n_points=n_points, mask_obs=mask_obs),
-        df=dfs,
-        gcv=np.array(scores),
-        variance_ratio=np.array(ratios),
-        eigenvectors=np.array(vectors),
-        **axis_entries(curves.values.axis),
+    with call.workers() as workers:
+        gcv, ratios, vectors, axis = scan_smoothness(data, dfs, n_points, workers)
+    result = SmoothingScan(
+        df=dfs, gcv=gcv, variance_ratio=ratios, eigenvectors=vectors, **axis_entries(axis)
     )
-    return target.store(uns={key: entry})
+    return call.store(result, df=None)

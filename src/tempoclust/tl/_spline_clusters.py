@@ -5,25 +5,34 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .. import _logging
-from .._cluster.kmeans import KMeans
-from .._cluster.tree import cut, tree
-from .._data.curves import DERIVATIVE, kind_of
-from .._data.labels import as_labels, numbering
-from .._data.observations import observations
-from .._data.read import read
-from .._data.selection import Selection, masked_rows
-from .._data.splines import fit, smoothers
-from .._data.write import Target, described, record, result_key
-from .._docs import shared
+from .._api.call import Call
+from .._api.checks import require_count, require_distinct
+from .._api.public import NoEffect, public
+from .._cluster.kmeans import refine
+from .._cluster.trees.tree import cut, tree
+from .._experiment.curves import DERIVATIVE, axis_of
+from .._experiment.measurements import measure
+from .._experiment.observations import observations
 from .._metrics.pointwise import euclidean
-from .._parallel import Workers
-from .._timecourse import TimeAxis, cluster_means
-from ._arguments import require_count, require_distinct
-from ._hierarchical import tree_entries
+from .._models.curves import fit_curves
+from .._results.analyses import Splines
+from .._results.labels import as_labels, numbering
+from .._results.partitions import SplineClusters
+from .._runtime import log
+from .._timecourse import TimeAxis
 
 
-@shared
+def _is_smoothed(arguments: Any) -> bool:
+    return arguments.use_rep is not None and axis_of(arguments.adata, arguments.use_rep) is not None
+
+
+@public(
+    NoEffect("lam", lambda a: a.df is not None, "df sets the smoothness", "Pass one of them"),
+    NoEffect(
+        "standardize", lambda a: a.standardize and _is_smoothed(a), "use_rep is smoothed already"
+    ),
+    *(NoEffect(n, _is_smoothed, "use_rep is smoothed already") for n in ("df", "lam", "n_points")),
+)
 def spline_clusters(
     adata: AnnData,
     n_clusters: int,
@@ -74,45 +83,45 @@ def spline_clusters(
         ``spline``, the key of the curves; ``inertia``; ``params``; and the tree, as
         :func:`hierarchical` stores it.
     """
-    target, key = Target(adata, copy), result_key(key_added, "spline_clusters")
-    selection = Selection(sample, condition, layer, use_rep, standardize)
-    rows, call = masked_rows(adata, mask_obs), described(df=df, lam=lam, n_points=n_points)
-    slots: dict[str, dict[str, Any]] = {"uns": {}}
-    with Workers(n_jobs) as workers:
-        if kind_of(adata, use_rep) == "plain" or use_rep is None:
-            data, spline = observations(adata, selection, rows), f"{key}_spline"
-            fitted = fit(data, smoothers(data, workers), df, lam, n_points)
-            curves, derivatives, selection = fitted.values, fitted.derivatives, data.selection
+    call = Call(SplineClusters, locals())
+    fitted = None
+    with call.workers() as workers:
+        if use_rep is None or axis_of(adata, use_rep) is None:
+            data, spline = observations(call.measurements()), f"{call.key}_spline"
+            found = fit_curves(data, data.smoothers(workers), df, lam, n_points)
+            curves, derivatives = found.values, found.derivatives
             _report_crowding(data.axis, n_points)
-            slots = fitted.slots(spline, adata.n_obs, selection.params() | call)
-        elif (df, lam, n_points) != (None, None, 20) or standardize:
-            raise ValueError(
-                f"use_rep={use_rep!r} is smoothed already, so df, lam, n_points and standardize "
-                "have no effect. Pass them to tc.tl.smooth, or leave use_rep out."
-            )
+            params = call.params | {"n_clusters": None}
+            fitted = replace(Splines.of(found, adata.n_obs), params=params)
         else:
             spline = use_rep.removesuffix(DERIVATIVE)
-            curves, _ = read(adata, replace(selection, use_rep=spline), rows)
-            derivatives, _ = read(
-                adata, replace(selection, use_rep=spline + DERIVATIVE), curves.rows
+            rows = call.measurements().course().rows
+            curves, derivatives = (
+                measure(adata, replace(call.input.selection, use_rep=name), rows).course()
+                for name in (spline, spline + DERIVATIVE)
             )
         k = require_count("n_clusters", n_clusters, 1, len(curves))
         space = euclidean(derivatives.values)
         merges = tree(space, "ward", workers)
         ward = cut(merges, k)
         require_distinct(ward, k)
-        start = cluster_means(space.points, ward, k)
-        found = KMeans(space.points, workers).fit(start, 1000, to_the_end=True)
-    numbers = numbering(found.labels, curves.rows, curves)
-    labels, first = (as_labels(adata.n_obs, curves.rows, numbers[x]) for x in (found.labels, ward))
+        final = refine(space.points, ward, k, 1000, workers)
+    numbers = numbering(final.labels, curves.rows, curves)
+    labels, first = (as_labels(adata.n_obs, curves.rows, numbers[x]) for x in (final.labels, ward))
     moved = labels.codes != first.codes
-    _logging.info(f"k-means moved {moved.sum():,} of {len(curves):,} genes from their Ward cluster")
-    params = selection.params() | call | described(n_clusters=k, mask_obs=mask_obs)
-    results = {"spline": spline, "inertia": found.inertia * space.scale**2}
-    results |= tree_entries(adata, merges, curves.rows, numbers[ward])
-    slots["uns"][key] = record("spline_clusters", params, **results)
-    slots["uns"][f"{key}_ward"] = record("spline_clusters", params, spline=spline)
-    return target.store(obs={key: labels, f"{key}_ward": first, f"{key}_moved": moved}, **slots)
+    log.info(f"k-means moved {moved.sum():,} of {len(curves):,} genes from their Ward cluster")
+    result = SplineClusters(
+        labels=labels,
+        ward=first,
+        moved=moved,
+        spline=spline,
+        curves=fitted,
+        inertia=final.inertia * space.scale**2,
+        linkage=merges,
+        leaves=np.asarray(adata.obs_names, object)[curves.rows],
+        leaf_clusters=numbers[ward].astype(np.int32),
+    )
+    return call.store(result)
 
 
 def _report_crowding(axis: TimeAxis, n_points: int) -> None:
@@ -120,7 +129,7 @@ def _report_crowding(axis: TimeAxis, n_points: int) -> None:
     times = np.unique(axis.times)
     most = np.histogram(times, n_points - 1)[0].max()
     if most > max(len(times) / 3, 5):
-        _logging.warning(
+        log.warning(
             f"{most} of the {len(times)} times lie between two of the {n_points} evenly spaced "
             "points that are compared. To give them weight, put the times on a log scale"
         )

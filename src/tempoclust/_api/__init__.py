@@ -1,0 +1,1 @@
+"""What public functions share: checks of arguments, docstrings, and the runner."""

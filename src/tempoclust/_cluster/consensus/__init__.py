@@ -1,0 +1,1 @@
+"""Consensus clustering, with a calibrated choice of k."""

@@ -1,0 +1,1 @@
+"""k-medoids: exact, sampled, and by way of senators."""

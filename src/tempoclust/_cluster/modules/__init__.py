@@ -1,0 +1,1 @@
+"""Modules: a mixture of shapes over a background of noise."""

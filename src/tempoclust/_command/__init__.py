@@ -1,0 +1,1 @@
+"""The parts of the ``tempoclust`` command that need the analysis stack."""

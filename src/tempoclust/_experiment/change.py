@@ -1,0 +1,111 @@
+"""Whether and how clearly genes change over time: the one test behind `dynamic` and `modules`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._models.linear import least_squares, rank
+from .._models.moderation import Test, moderated_f
+from .._runtime.memory import require_memory
+from .._runtime.parallel import Workers
+from .._runtime.text import listing
+from .._timecourse import TimeCourse
+from .formulas import design_matrix
+from .measurements import Measurements
+from .samples import Samples
+
+#: Beyond this many samples, decomposing the design would take longer than finding modules.
+_MOST_SAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class ChangeModel:
+    """A model in which genes change over time, and one in which they do not."""
+
+    constant: np.ndarray
+    changing: np.ndarray
+    #: "anova" for a mean at each time, or "spline".
+    kind: str
+    #: Whether each replicate has an offset of its own.
+    blocked: bool
+
+    def test(self, data: Measurements, workers: Workers, trend: bool = True) -> Test:
+        """Compare the two for every row."""
+        designs = self.changing, self.constant
+        (full, null), level = least_squares(data.values, data.weights, designs, workers)
+        return moderated_f(full, null, level if trend else None)
+
+
+def _is_blocked(samples: Samples, block: bool | None) -> bool:
+    """Tell whether replicates get offsets: by default, if they are followed over time."""
+    visits = np.bincount(
+        np.unique(samples.replicate * len(samples) + samples.point) // len(samples)
+    )
+    several = len(visits) > len(samples.time_axis.segments)
+    if block and not (several and visits.max() > 1):
+        raise ValueError(
+            "block=True needs several samples, some of which recur over time. Name them with "
+            "tc.pp.setup(adata, replicate=...)."
+        )
+    followed = several and (visits[samples.replicate] > 1).mean() > 0.5
+    return bool(followed if block is None else block)
+
+
+def _nuisance(blocked: bool) -> str:
+    return "replicate + covariates" if blocked else "condition + covariates"
+
+
+def _by_time_point(samples: Samples, blocked: bool) -> ChangeModel | None:
+    """Return the model with a mean for each point, if the replicates can show its noise."""
+    # One stray replicate says too little of the noise.
+    least_df = max(samples.n_points / 4, 1)
+    if len(samples) - samples.n_points < least_df:
+        return None
+    changing = design_matrix(f"{_nuisance(blocked)} + point", samples)
+    if len(samples) - rank(changing) < least_df:
+        return None
+    return ChangeModel(design_matrix(_nuisance(blocked), samples), changing, "anova", blocked)
+
+
+def change_model(samples: Samples, df: int | None, block: bool | None) -> ChangeModel:
+    """Return a mean for each time point where replicates allow, or else a spline of `df`."""
+    require_memory(
+        24 * len(samples) ** 2,
+        f"A test on {len(samples):,} samples",
+        "Bin them with tc.pp.aggregate",
+    )
+    blocked = _is_blocked(samples, block)
+    if df is not None and not 1 <= df < np.diff(samples.time_axis.bounds).min():
+        raise ValueError(f"df must be a whole number from 1 to the time points less 1, not {df!r}.")
+    model = _by_time_point(samples, blocked) if df is None else None
+    if model is None:
+        nuisance = _nuisance(blocked)
+        changing = design_matrix(f"{nuisance} + curves({df or ''})", samples)
+        if rank(changing) >= len(samples):
+            raise ValueError(
+                "Nothing is left to tell change from noise: that takes replicates, or at least two "
+                "more time points than df. Lower df, or select genes by their fold change."
+            )
+        model = ChangeModel(design_matrix(nuisance, samples), changing, "spline", blocked)
+    if samples.covariates and rank(model.changing) == rank(model.constant):
+        raise ValueError(
+            f"The covariates {listing(samples.covariates)} change with the time, so their effect "
+            "cannot be told from that of time. Drop them with tc.pp.setup(adata, covariates=[])."
+        )
+    return model
+
+
+def strength(data: Measurements, course: TimeCourse, workers: Workers) -> np.ndarray:
+    """Return how clearly each trajectory of a course changes within its conditions.
+
+    That is the F of `dynamic` where there are replicates. Without them, it is the squares that a
+    constant leaves, which need no estimate of the noise.
+    """
+    samples = data.samples
+    if len(samples) <= _MOST_SAMPLES and (
+        model := _by_time_point(samples, _is_blocked(samples, None))
+    ):
+        return np.nan_to_num(model.test(data.take(course.rows), workers).statistic, posinf=1e30)
+    points = Samples.one_for_each_point(course.axis, course.values.shape[1])
+    (fit,), _ = least_squares(course.values, None, [design_matrix("condition", points)], workers)
+    return fit.rss / (fit.rss.max() or 1)

@@ -1,0 +1,231 @@
+"""The sample table: the time, condition, replicate and covariates of every measured column."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from natsort import natsorted
+
+from .._runtime import log
+from .._runtime.text import as_text, listing
+from .._timecourse import TimeAxis
+from .design import Design
+from .matrices import layer_names
+from .selection import Selection
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The samples of a selection, ordered by condition, time and replicate.
+
+    The order is the same for either layout and any order of columns, and so then are the sums.
+    """
+
+    #: None for a plain matrix, each of whose columns is a point of its own.
+    axis: TimeAxis | None
+    #: For each sample: the point of `axis`, which is its time and condition,
+    point: np.ndarray
+    #: its replicate, as a number from 0 that no two conditions share,
+    replicate: np.ndarray
+    #: and its covariates: floats for a quantity, and whole numbers for the levels of a factor.
+    covariates: Mapping[str, np.ndarray]
+    #: For each point, False if it is a bin without cells, which no gene can be blamed for lacking.
+    expected: np.ndarray
+
+    @classmethod
+    def one_for_each_point(cls, axis: TimeAxis | None, n_points: int) -> Self:
+        """Return the table of a matrix that has no replicates."""
+        return cls(axis, np.arange(n_points), np.zeros(n_points, int), {}, np.ones(n_points, bool))
+
+    def __len__(self) -> int:
+        return len(self.point)
+
+    @property
+    def n_points(self) -> int:
+        """The number of distinct pairs of condition and time."""
+        return len(self.expected)
+
+    @property
+    def time_axis(self) -> TimeAxis:
+        """The axis, or for a plain matrix the positions of its columns."""
+        return self.axis or TimeAxis.of_positions(self.n_points)
+
+    @property
+    def time(self) -> np.ndarray:
+        """Each sample's time."""
+        return self.time_axis.times[self.point]
+
+    @property
+    def condition(self) -> np.ndarray:
+        """Each sample's condition, as its position among those of the axis."""
+        return np.searchsorted(self.time_axis.bounds, self.point, side="right") - 1
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where the samples are in an AnnData."""
+
+    #: The layers that hold any; None is X.
+    layers: list[str | None]
+    #: For each sample: which of `layers`, and which column.
+    layer: np.ndarray
+    column: np.ndarray
+
+
+def find_samples(
+    adata: AnnData, design: Design, selection: Selection
+) -> tuple[Samples, Places, Selection]:
+    """Return the samples of a selection, their places, and the selection by name."""
+    table = _all_samples(adata, design, selection)
+    condition = None if selection.condition is None else as_text(selection.condition)
+    if condition is not None:
+        known = [] if design.conditions is None else list(design.conditions.categories)
+        if condition not in known:
+            raise ValueError(
+                f"There is no condition {condition!r}. The conditions, from var['condition'], "
+                f"are {listing(known)}."
+            )
+        table = table[table["condition"] == known.index(condition)]
+    sample = selection.sample
+    if sample is not None:
+        sample, table = _pick_sample(design, table, sample)
+
+    table = table[np.lexsort([table[name] for name in ("name", "sample", "time", "condition")])]
+    is_first = np.ones(len(table), bool)
+    is_first[1:] = (np.diff(table["condition"]) != 0) | (np.diff(table["time"]) != 0)
+    axis, point, column = _axis(design, table[is_first]), is_first.cumsum() - 1, table["column"]
+    layers = list(dict.fromkeys(table["layer"]))
+    _report(adata, design, table, axis, layers)
+    samples = Samples(
+        axis,
+        point,
+        _numbered(zip(table["condition"], table["sample"], strict=True)),
+        {name: _covariate(adata.var[name], column) for name in design.covariates},
+        np.bincount(point, _has_cells(adata)[column]) > 0,
+    )
+    places = Places(layers, _numbered(table["layer"]), column.copy())
+    return samples, places, replace(selection, sample=sample, condition=condition)
+
+
+def _report(
+    adata: AnnData, design: Design, table: np.ndarray, axis: TimeAxis, layers: list[str | None]
+) -> None:
+    averaged = f", averaging {len(table)} measurements" if len(table) > len(axis.times) else ""
+    ignored = [name for name in layer_names(adata) if name not in (*layers, design.weights)]
+    log.info(
+        f"read {len(axis.times)} time points ({design.layout}) from "
+        + ("X" if layers == [None] else f"layers {listing(layers)}")
+        + averaged
+        + (f" of samples {listing(dict.fromkeys(table['sample']))}" if all(table["sample"]) else "")
+        + (f", in conditions {listing(axis.conditions)}" if axis.conditions else "")
+        + (f", weighted by {design.weights!r}" if design.weights else "")
+        + (f"; ignored layers {listing(ignored)}" if ignored else "")
+    )
+
+
+def _has_cells(adata: AnnData) -> np.ndarray:
+    """Tell which columns are no empty bins of single cells."""
+    if "n_cells" not in adata.var:
+        return np.ones(adata.n_vars, bool)
+    least = adata.uns.get("aggregate", {}).get("params", {}).get("min_cells", 1)
+    return ~(pd.to_numeric(adata.var["n_cells"], errors="coerce") < max(least, 1)).to_numpy(bool)
+
+
+def _covariate(values: pd.Series, columns: np.ndarray) -> np.ndarray:
+    """Return the levels of a factor, or a quantity in units of its range."""
+    if values.dtype.kind in "iuf":
+        numbers = values.to_numpy(float)
+        # Batches 1, 2 and 3 lie on no line. As a factor, a quantity only costs some power.
+        if (numbers % 1 != 0).any() or 2 * len(set(numbers)) > len(numbers):
+            return ((numbers - numbers.mean()) / (np.ptp(numbers) or 1))[columns]
+    return _numbered(values.to_numpy()[columns])
+
+
+def _all_samples(adata: AnnData, design: Design, selection: Selection) -> np.ndarray:
+    """List every column of every layer in the design. A data frame would take milliseconds."""
+    layers, by_time = design.layers, design.layout == "by_time"
+    if selection.layer is not None and not by_time:
+        raise ValueError(
+            "In the by_sample layout the layers are the time points, so layer= cannot pick one. "
+            "Use sample= to pick a column."
+        )
+    if selection.layer is not None:
+        layers = [selection.layer]
+    elif by_time and selection.sample in layer_names(adata):
+        layers = [str(selection.sample)]
+    source, column = np.divmod(np.arange(len(layers) * adata.n_vars), adata.n_vars)
+    layer, name = np.array(layers, object)[source], np.asarray(adata.var_names, object)[column]
+    replicate = np.full(len(column), "", object)
+    if design.replicates is not None:
+        replicate = np.asarray(design.replicates, object)[column]
+    if not by_time:
+        sample = name
+    elif len(layers) == 1:
+        sample = replicate
+    else:
+        sample = layer if design.replicates is None else layer + "/" + replicate
+    content = {
+        "layer": layer,
+        "column": column,
+        "name": name,
+        "replicate": replicate,
+        "sample": sample,
+        "time": design.times[column if by_time else source].astype(float),
+        "condition": column * 0 if design.conditions is None else design.conditions.codes[column],
+    }
+    table = np.empty(len(column), [(field, values.dtype) for field, values in content.items()])
+    for field, values in content.items():
+        table[field] = values
+    return table
+
+
+def _numbered(items: Iterable[Any]) -> np.ndarray:
+    """Return a number for each item, counting the distinct ones as they appear."""
+    numbers: dict[Any, int] = {}
+    return np.array([numbers.setdefault(item, len(numbers)) for item in items])
+
+
+def _pick_sample(design: Design, table: np.ndarray, sample: Any) -> tuple[str, np.ndarray]:
+    """Return the name of a sample and its measurements."""
+    kinds = {
+        "layer": [layer for layer in dict.fromkeys(table["layer"]) if layer is not None],
+        "name": list(dict.fromkeys(table["name"])),
+        "replicate": natsorted(set(table["replicate"]) - {""}),
+    }
+    del kinds["name" if design.layout == "by_time" else "layer"]
+    if isinstance(sample, Integral) and not isinstance(sample, bool):
+        main, replicates = kinds.values()
+        samples = main if len(main) > 1 or not replicates else replicates
+        if not -len(samples) <= int(sample) < len(samples):
+            raise ValueError(
+                f"sample={sample} is out of range: positions start at 0, and the samples are "
+                f"{listing(samples)}."
+            )
+        name = samples[int(sample)]
+        if str(sample) in samples and str(sample) != name:
+            raise ValueError(
+                f"sample={sample} could be the sample named '{sample}' or the one at position "
+                f"{sample}, which is {name!r}. Pass sample='{sample}' or sample={name!r}."
+            )
+        sample = name
+    for kind, names in kinds.items():
+        if sample in names:
+            return str(sample), table[table[kind] == sample]
+    known = [name for names in kinds.values() for name in names]
+    raise ValueError(f"There is no sample {sample!r}. The samples are {listing(known)}.")
+
+
+def _axis(design: Design, points: np.ndarray) -> TimeAxis:
+    codes, counts = np.unique(points["condition"], return_counts=True)
+    names = () if design.conditions is None else tuple(design.conditions.categories[codes])
+    if len(counts) == 0 or counts.min() < 2:
+        where = f"The condition {names[counts.argmin()]!r}" if names else "The selected data"
+        raise ValueError(
+            f"{where} has fewer than two time points, so it is no time course. Select more "
+            "columns, drop it, or pass use_rep='X' for a plain matrix."
+        )
+    return TimeAxis(points["time"].copy(), np.r_[0, counts.cumsum()], names, design.unit)

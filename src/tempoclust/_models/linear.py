@@ -1,0 +1,162 @@
+"""Weighted least squares for all genes at once, each gene with gaps and weights of its own.
+
+One projection fits every row as if it were complete and weighted like the others. A row that is
+not then gets a correction, which is a small system of equations of its own.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from .._runtime.jit import inlined, kernel
+from .._runtime.parallel import Workers, blocks
+
+#: Squares below this share of a row's total are rounding.
+_ROUNDING = 1e-13
+#: A pivot of at most 1 that falls below this belongs to a parameter that the gaps took with them.
+_SINGULAR = 1e-9
+
+
+class Fit(NamedTuple):
+    """Each row's weighted residual sum of squares, and the degrees of freedom that are left."""
+
+    rss: np.ndarray
+    df: np.ndarray
+
+
+@inlined
+def _eliminate(a: np.ndarray, b: np.ndarray, n: int) -> tuple[float, int]:
+    """Return bᵀA⁻b and the rank of the symmetric ``a[:n, :n]``. Both arrays are used up."""
+    explained = 0.0
+    for last in range(n - 1, -1, -1):
+        # The largest pivot goes first. A small one would blow rounding up into a parameter.
+        p = last
+        for i in range(last):
+            p = i if a[i, i] > a[p, p] else p
+        if a[p, p] <= _SINGULAR:
+            return explained, n - 1 - last
+        if p != last:
+            for i in range(last + 1):
+                a[p, i], a[last, i] = a[last, i], a[p, i]
+            for i in range(last + 1):
+                a[i, p], a[i, last] = a[i, last], a[i, p]
+            b[p], b[last] = b[last], b[p]
+        inverse = 1 / a[last, last]
+        explained += b[last] * b[last] * inverse
+        for r in range(last):
+            factor = a[last, r] * inverse
+            b[r] -= factor * b[last]
+            for c in range(np.uintp(last)):
+                a[np.uintp(r), c] -= factor * a[np.uintp(last), c]
+    return explained, n
+
+
+@kernel
+def _leave_out_gaps(
+    projector: np.ndarray, gaps: np.ndarray, residuals: np.ndarray, rss: np.ndarray, df: np.ndarray
+) -> None:
+    """Take missing values out of a fit that took them for 0.
+
+    Leaving a value out is the same as letting it be whatever fits best. That is least squares in
+    the rows and columns that the projector onto the residuals has for the gaps.
+    """
+    most = gaps.shape[1]
+    at, b, a = np.empty(most, np.intp), np.empty(most), np.empty((most, most))
+    for i in range(len(gaps)):
+        n = 0
+        for j in range(most):
+            if gaps[i, j]:
+                at[n], b[n] = j, residuals[i, j]
+                for c in range(n + 1):
+                    a[c, n] = a[n, c] = projector[j, at[c]]
+                n += 1
+        explained, n_pivots = _eliminate(a, b, n)
+        rss[i] -= explained
+        df[i] -= n_pivots
+
+
+@kernel
+def _refit_with_weights(
+    basis: np.ndarray, weights: np.ndarray, residuals: np.ndarray, rss: np.ndarray, df: np.ndarray
+) -> None:
+    """Fit the residuals again under each row's own weights, in which a gap weighs 0."""
+    n = basis.shape[1]
+    b, a = np.empty(n), np.empty((n, n))
+    for i in range(len(weights)):
+        a[:], b[:], total, seen, largest = 0, 0, 0.0, 0, weights[i].max()
+        for j in range(len(basis)):
+            if weights[i, j] > 0:
+                weight = weights[i, j] / largest
+                total += weight * residuals[i, j] ** 2
+                seen += 1
+                for r in range(n):
+                    weighted = weight * basis[j, r]
+                    b[r] += weighted * residuals[i, j]
+                    for c in range(n):
+                        a[r, c] += weighted * basis[j, c]
+        explained, n_pivots = _eliminate(a, b, n)
+        rss[i], df[i] = (total - explained) * largest, seen - n_pivots
+
+
+def rank(design: np.ndarray) -> int:
+    """Return the number of parameters that a design can tell apart."""
+    return int(np.linalg.matrix_rank(design))
+
+
+def _centred(values: np.ndarray, gaps: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return rows in units of `scale`, less their means and with 0 in the gaps; and the means."""
+    filled, count = np.divide(values, scale, dtype=np.float64), np.full(len(values), gaps.shape[1])
+    if gaps.any():
+        filled[gaps], count = 0, np.maximum(count - gaps.sum(axis=1), 1)
+    level = np.einsum("ij->i", filled) / count
+    filled -= level[:, None]
+    # What rounding leaves of a constant row must not pass for a change.
+    filled[gaps | (np.abs(filled) <= 1e-15 * np.abs(level)[:, None])] = 0
+    return filled, level
+
+
+def least_squares(
+    values: np.ndarray, weights: np.ndarray | None, designs: Sequence[np.ndarray], workers: Workers
+) -> tuple[list[Fit], np.ndarray]:
+    """Fit each design to every row, and return the fits and each row's mean.
+
+    `values` is rows × samples, NaN where one is missing. `weights` are precisions: one for each
+    sample, one for each value, or None. A design is samples × terms, of any rank, and spans the
+    constant. The results are in units of the largest value, which keeps the squares in range.
+    """
+    n_rows, n_samples = values.shape
+    by_value = weights is not None and weights.ndim == 2
+    root = np.ones(n_samples) if weights is None or by_value else np.sqrt(weights)
+    bases = [np.ascontiguousarray(linalg.orth(design * root[:, None])) for design in designs]
+    largest = max(np.fmax.reduce(values, axis=None), -np.fmin.reduce(values, axis=None))
+    scale = float(largest) if largest > 0 else 1.0
+    fits = [Fit(np.empty(n_rows), np.empty(n_rows)) for _ in designs]
+    levels = np.empty(n_rows)
+
+    @cache
+    def projector(design: int) -> np.ndarray:
+        return np.eye(n_samples) - bases[design] @ bases[design].T
+
+    def fit_rows(rows: slice) -> None:
+        gaps = np.ascontiguousarray(np.isnan(values[rows]))
+        response, levels[rows] = _centred(np.ascontiguousarray(values[rows]), gaps, scale)
+        response *= root
+        own = np.where(gaps, 0.0, weights[rows]) if weights is not None and by_value else None
+        total = np.einsum("ij,ij->i", response, response if own is None else response * own)
+        for i, (basis, fit) in enumerate(zip(bases, fits, strict=True)):
+            residuals = response - (response @ basis) @ basis.T
+            rss, df = fit.rss[rows], fit.df[rows]
+            if own is not None:
+                _refit_with_weights(basis, np.ascontiguousarray(own, float), residuals, rss, df)
+            else:
+                rss[:] = np.einsum("ij,ij->i", residuals, residuals)
+                df[:] = n_samples - basis.shape[1]
+                if gaps.any():
+                    _leave_out_gaps(projector(i), gaps, residuals, rss, df)
+            rss[(rss <= _ROUNDING * total) | (df <= 0)] = 0
+
+    workers.map(fit_rows, blocks(values), "linear model")
+    return fits, levels

@@ -1,0 +1,1 @@
+"""Text in, meaning out: times, the roles of names, gene sets."""

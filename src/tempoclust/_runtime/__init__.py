@@ -1,0 +1,1 @@
+"""What all packages share: kernels, threads, memory, tiles, settings and logging."""
