@@ -1,4 +1,6 @@
 import os
+import time
+from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 from tempfile import TemporaryDirectory
 
@@ -63,3 +65,24 @@ def bench_interrupt():
         waits[key] = float(in_new_process(INTERRUPTED.format(call=call, n=n))[0][0])
     slowest = max(waits, key=waits.get)
     report(f"the longest wait after Ctrl-C, of {len(waits)} tools", waits[slowest], note=slowest)
+
+
+ON_ONE_THREAD = """
+import time, tempoclust as tc
+adata = tc.datasets.simulate(20_000, n_clusters=8, scattered=0.3)
+tc.tl.modules(adata[:500].copy(), n_jobs=1)
+time.sleep(max({start} - time.time(), 0))
+tc.tl.modules(adata, n_jobs=1)
+print(time.time() - {start})
+"""
+
+
+def bench_at_once():
+    def slowest(count):
+        code = ON_ONE_THREAD.format(start=time.time() + 15)  # once all have loaded
+        with ThreadPoolExecutor(count) as pool:
+            return max(float(lines[0]) for lines, _ in pool.map(in_new_process, [code] * count))
+
+    report(
+        "four processes of `modules(n_jobs=1)` at once", slowest(4), "one alone", slowest(1), 1 / 3
+    )

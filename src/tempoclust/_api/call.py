@@ -27,7 +27,7 @@ from .._metrics.table import Metric
 from .._metrics.trajectories import Trajectories
 from .._results.fingerprint import Fingerprint
 from .._results.labels import numbered
-from .._results.load import load_if_there
+from .._results.load import load_if_there, load_partition
 from .._results.partitions import Partition
 from .._results.record import Result
 from .._results.store import Claim, Destination, result_key
@@ -73,6 +73,7 @@ class Call:
             inputs = [*inputs, use_rep.removesuffix(DERIVATIVE)]
         self._claim = Claim(self.adata, kind, self.key, list(filter(None, inputs)))
         self._data: Measurements | None = None
+        self._earlier: Partition | None = None
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -90,6 +91,11 @@ class Call:
         assert self._data is not None
         return self._data
 
+    def partition(self, key: str) -> Partition:
+        """Return the clusters that the call builds on."""
+        self._earlier = load_partition(self.adata, key)
+        return self._earlier
+
     def workers(self) -> Workers:
         """Return the threads of `n_jobs`."""
         return Workers(self.arguments.get("n_jobs"))
@@ -99,7 +105,10 @@ class Call:
     ) -> Measurements:
         """Read the input: by default that of the call's own keywords."""
         selection, rows = selection or self.selection, self.rows if rows is None else rows
-        self._data = measure(self.adata, selection, rows, self.arguments.get("n_jobs"))
+        if self._earlier is None:
+            self._data = measure(self.adata, selection, rows, self.arguments.get("n_jobs"))
+        else:
+            self._data = self._earlier.measure(self.adata, selection, rows)
         self.params |= vars(self._data.selection)
         if selection.use_rep is not None and self._data.samples.axis is not None:
             # The curves say so if the values have changed since they were fitted.

@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from natsort import natsorted
 
+from .._arrays import compacted
 from .._runtime.text import as_text, listing
 
 
@@ -31,7 +32,7 @@ def per_name(adata: AnnData, what: str, given: Any, names: Sequence[str]) -> pd.
         )
     else:
         values = pd.Series(given)
-    if values.isna().any():
+    if values.array.isna().any():
         raise ValueError(
             f"The {what} of {listing(np.asarray(names)[values.isna().to_numpy()])} is missing. "
             "Fill it in, or drop those columns."
@@ -39,9 +40,22 @@ def per_name(adata: AnnData, what: str, given: Any, names: Sequence[str]) -> pd.
     return values
 
 
+def has_text_categories(labels: pd.Categorical) -> bool:
+    """Tell whether all categories are text already."""
+    return labels.categories.inferred_type == "string"
+
+
+def _uses_all(labels: pd.Categorical) -> bool:
+    return bool(
+        np.bincount(labels.codes + np.intp(1), minlength=len(labels.categories) + 1)[1:].all()
+    )
+
+
 def as_labels_in_order(values: pd.Series) -> pd.Categorical:
     """Return labels as text, in a categorical's own order, else as anndata's saving orders them."""
     ordered = isinstance(values.dtype, pd.CategoricalDtype)
+    if ordered and has_text_categories(labels := values.array) and _uses_all(labels):
+        return labels  # as setup left it
     codes, distinct = pd.factorize(values, sort=ordered)
     texts = [as_text(value) for value in distinct]
     place = {
@@ -111,5 +125,7 @@ def joint_codes(parts: Sequence[pd.Categorical]) -> np.ndarray:
     codes = np.zeros(len(parts[0]), np.intp)
     for part in parts:
         # Renumbering at each step keeps the codes below n × categories, however many parts.
-        codes = pd.factorize(codes * len(part.categories) + part.codes, sort=True)[0]
+        codes = codes * len(part.categories) + part.codes
+        is_dense = codes.max(initial=0) < 4 * len(codes)  # then counting beats hashing
+        codes = compacted(codes) if is_dense else pd.factorize(codes, sort=True)[0]
     return codes

@@ -10,12 +10,7 @@ from anndata import AnnData
 
 from .._parse.names import Labels, read_names
 from .._parse.time_values import as_times
-from .._parse.times import (
-    AmbiguousTimesError,
-    NoTimesError,
-    is_unit,
-    to_one_unit,
-)
+from .._parse.times import AmbiguousTimesError, NoTimesError, to_one_unit, unit_of_length
 from .._runtime.text import as_texts, listing
 from .columns import as_labels_in_order, per_name
 from .format import readable
@@ -33,7 +28,7 @@ from .matrices import layer_names
 from .scales import PROCESSING_STEP
 
 #: Where `pp.setup` records the design in `uns`. `anndata.concat` drops that, so each column's time
-#: and unit are in `varm` too.
+#: and the seconds in its unit are in `varm` too.
 DESIGN_KEY = "tempoclust"
 
 
@@ -131,18 +126,19 @@ def _column_times(adata: AnnData, time: Any) -> Labels:
 
 def _in_one_unit(adata: AnnData, labels: Labels) -> Labels:
     """Convert the times of columns that were set up in different units, and then concatenated."""
-    stated = adata.varm.get(DESIGN_KEY)
-    if stated is None or not np.array_equal(
-        stated["time"], labels.times
-    ):  # the user has set others
+    if (stated := adata.varm.get(DESIGN_KEY)) is None:
         return labels
-    units = list(stated["unit"])
-    if len(known := set(units) - {""}) > 1 and not all(map(is_unit, known)):
+    times, seconds = np.asarray(stated).T
+    known = set(seconds[~np.isnan(seconds)].tolist())
+    # Times that differ from those on record are the user's own conversion.
+    if len(known) < 2 or (np.abs(times - labels.times) > 0).any():
+        return labels
+    if 0 in known:
         raise ValueError(
-            f"The columns were set up in the units {listing(sorted(known))}, which cannot be "
-            "converted. Give the times in one unit, with tc.pp.setup(adata, time=[...], unit=...)."
+            "The columns were set up in different units, which cannot be converted. Give the times "
+            "in one unit, with tc.pp.setup(adata, time=[...], unit=...)."
         )
-    return Labels(*to_one_unit(labels.times, units))
+    return Labels(*to_one_unit(labels.times, list(map(unit_of_length, seconds))))
 
 
 def _layer_times(adata: AnnData, time: Any, declared: list[str] | None) -> tuple[list[str], Labels]:

@@ -69,7 +69,7 @@ def dense(matrix: Any, n_jobs: int | None = None) -> np.ndarray:
 def require_anndata(adata: object) -> None:
     """Refuse anything else, since a data frame would fail later and obscurely.
 
-    Where anndata's lazy reader left `obs`, `var`, `varm` and `uns` on disk, they are loaded.
+    Where anndata's lazy reader left `obs`, `var` and `uns` on disk, they are loaded.
     """
     if not isinstance(adata, AnnData):
         raise TypeError(
@@ -79,7 +79,6 @@ def require_anndata(adata: object) -> None:
     if lazy := [n for n in ("obs", "var") if not isinstance(getattr(adata, n), pd.DataFrame)]:
         for name in lazy:
             setattr(adata, name, getattr(adata, name).to_memory())
-        adata.varm = {name: _in_memory(entry) for name, entry in adata.varm.items()}
         adata.uns = _in_memory(adata.uns)
 
 

@@ -43,7 +43,7 @@ class Measurements:
         """Return the same samples of other rows of the AnnData."""
         return self if len(rows) == len(self.rows) == self.adata.n_obs else replace(self, rows=rows)
 
-    def standardized(self, standardize: bool) -> Self:
+    def standardized(self, standardize: bool | None) -> Self:
         """Return the same measurements, whose course is of z-scores or is not."""
         return replace(self, selection=replace(self.selection, standardize=standardize))
 
@@ -100,9 +100,12 @@ class Measurements:
             for matrix, at in zip(self.matrices, in_layer, strict=True):
                 stack[at] = matrix[some].T[places.column[at]]
             gaps = self._rows_with_gaps(stack.T, self.rows[block])
-            for p, (first, stop) in enumerate(pairwise(starts)):
-                own = None if weights is None else weights[block, first:stop].T
-                out[block, p] = np.average(stack[first:stop], axis=0, weights=own)
+            if weights is None:
+                sums, totals = _sums_by_point(stack, starts), np.diff(starts)[:, None]
+            else:
+                own = weights[block].T
+                sums, totals = _sums_by_point(stack * own, starts), _sums_by_point(own, starts)
+            out[block] = np.divide(sums, totals, out=sums).T
             if len(gaps) and len(samples) > samples.n_points:
                 lossy = np.ascontiguousarray(stack.T[gaps])
                 precisions = np.ones(lossy.shape) if weights is None else weights[block][gaps]
@@ -151,6 +154,13 @@ class Measurements:
                 "log1p; otherwise set them to NaN or drop those rows."
             )
         return gaps
+
+
+def _sums_by_point(by_sample: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    sums = np.empty((len(starts) - 1, by_sample.shape[1]))
+    for line, (first, stop) in zip(sums, pairwise(starts), strict=True):
+        np.add.reduce(by_sample[first:stop], axis=0, out=line)  # reduceat is far slower
+    return sums
 
 
 def measure(

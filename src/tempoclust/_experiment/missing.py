@@ -26,7 +26,12 @@ def means_with_gaps(
         np.empty(n_replicates),
         np.empty(n_replicates),
     )
-    seen = np.empty(len(point), np.intp)
+    # Unsigned indices spare numba's check for negative ones.
+    seen, point, replicate = (
+        np.empty(len(point), np.uintp),
+        point.view(np.uintp),
+        replicate.view(np.uintp),
+    )
     for i in range(len(values)):
         row, weight, n_seen, largest = values[i], weights[i], 0, 0.0
         at_point[:], of_replicate[:], offset[:] = 0, 0, 0
@@ -38,11 +43,13 @@ def means_with_gaps(
                 of_replicate[replicate[j]] += weight[j]
         for _ in range(10_000):
             level[:], sums[:] = 0, 0
-            for j in seen[:n_seen]:
+            for k in range(n_seen):
+                j = seen[k]
                 level[point[j]] += weight[j] * (row[j] - offset[replicate[j]])
             for p in range(n_points):
                 level[p] /= at_point[p]
-            for j in seen[:n_seen]:
+            for k in range(n_seen):
+                j = seen[k]
                 sums[replicate[j]] += weight[j] * (row[j] - level[point[j]])
             change = 0.0
             for s in range(n_replicates):

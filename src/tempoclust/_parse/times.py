@@ -269,9 +269,15 @@ def _in_one_unit(names: Sequence[str], track: list[re.Match[str]]) -> tuple[np.n
     return to_one_unit(values, units)
 
 
-def is_unit(word: str) -> bool:
-    """Tell whether a word is a unit of time that can be converted."""
-    return word.lower() in _SECONDS
+def seconds_in(unit: str) -> float:
+    """Return the length of a unit of time; 0 for a word that is none."""
+    return _SECONDS.get(unit.lower(), 0)
+
+
+def unit_of_length(seconds: float) -> str:
+    """Return the usual name of a unit; "" if none is as long."""
+    usual = ("ms", "s", "min", "h", "d", "wk", "mo", "yr")
+    return next((unit for unit in usual if _SECONDS[unit] == seconds), "")
 
 
 def to_one_unit(values: np.ndarray, units: Sequence[str]) -> tuple[np.ndarray, str]:

@@ -76,7 +76,8 @@ class Fingerprint(NamedTuple):
     @property
     def joins_runs(self) -> bool:
         """Whether the rows come from several runs."""
-        return bool(np.fmin.reduce(self.run, initial=np.inf) < np.fmax.reduce(self.run, initial=0))
+        runs = self.run[~np.isnan(self.run)]  # NaN fills in for a part without this result
+        return bool((runs != runs[:1]).any())
 
 
 def stored_fingerprint(adata: AnnData, key: str) -> Fingerprint | None:
@@ -107,8 +108,10 @@ def value_checksums(data: Measurements) -> np.ndarray:
             values = matrix[block if len(sums) == len(matrix) else data.rows[block]]
             with np.errstate(invalid="ignore"):  # a column that is not read may hold infinity
                 part = values @ by_column
-            if not np.isfinite(part).all():
-                part = np.where(np.isfinite(values), values, -1) @ by_column
+            if not (finite := np.isfinite(part)).all():
+                gappy = values[~finite]
+                np.copyto(gappy, -1, where=~np.isfinite(gappy))
+                part[~finite] = gappy @ by_column
             sums[block] += part
     if data.weights is not None:
         sums += np.log(data.weights) @ _factors(len(samples), 0.5)
@@ -121,7 +124,7 @@ def label_checksums(adata: AnnData, keys: Sequence[str]) -> Any:
     for key in keys:
         labels = labels_of(adata, key)
         digests = [_digest(f"{key}/{name}".encode()) for name in labels.categories]
-        sums += np.array([*digests, 0.0])[labels.codes]
+        sums += np.array([*digests, 0.0]).take(labels.codes)
     return sums
 
 

@@ -6,6 +6,7 @@ from anndata import AnnData
 from natsort import natsorted
 
 from .._arrays import cluster_means, compacted
+from .._experiment.columns import has_text_categories
 from .._runtime.text import as_text, listing
 from .._timecourse import TimeCourse
 from .colors import SCATTERED
@@ -83,6 +84,8 @@ def labels_of(adata: AnnData, key: str) -> pd.Categorical:
     column = adata.obs[key]
     if column.dtype.kind == "f" and (column.dropna() % 1 != 0).any():
         raise ValueError(f"obs[{key!r}] holds measurements, not clusters. Name a column of labels.")
+    if isinstance(column.dtype, pd.CategoricalDtype) and has_text_categories(column.array):
+        return column.array
     labels = pd.Categorical(column)
     if not isinstance(column.dtype, pd.CategoricalDtype):
         labels = labels.reorder_categories(natsorted(labels.categories))

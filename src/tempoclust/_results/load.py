@@ -9,7 +9,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._experiment.format import is_ours
-from .._experiment.measurements import measure
+from .._experiment.measurements import Measurements, measure
 from .._experiment.selection import Selection
 from .._runtime import log
 from .analyses import Enrichment
@@ -34,12 +34,12 @@ def _entry(adata: AnnData, key: str) -> Mapping[str, Any]:
     return migrated(entry, key, adata.uns) if is_ours(entry) else {}
 
 
-def _built(adata: AnnData, key: str, kind: type[R], entry: Mapping[str, Any]) -> R:
+def _built(adata: AnnData, key: str, kind: type[R], entry: Mapping[str, Any], **known: Any) -> R:
     """Fill a record from an entry and its slots. What is absent is None."""
     content: dict[str, Any] = {f.name: entry.get(f.name) for f in fields(kind)}
     for name, template in kind.declared_slots().items():
         where, place = located(template, key)
-        content[name] = getattr(adata, where).get(place)
+        content[name] = known[name] if name in known else getattr(adata, where).get(place)
     content["key"], content["params"] = key, dict(entry.get("params", {}))
     return kind(**content)
 
@@ -63,8 +63,8 @@ def load_result(adata: AnnData, key: str, kind: type[R]) -> R:
         if one.default is one.default_factory is MISSING and getattr(result, one.name) is None:
             where, name = located(one.metadata.get("slot", f"uns[{key!r}]/{one.name}"), key)
             raise ValueError(f"There is no {where}[{name!r}]. Run tc.tl.{found.tool} again.")
-    _check_input(adata, result, entry.get("part_of", key))
-    return result
+    owner = entry.get("part_of", key)
+    return _checked(adata, result, owner, stored_fingerprint(adata, owner))
 
 
 def load_if_there(adata: AnnData, key: str) -> Result | None:
@@ -91,17 +91,15 @@ def load_partition(adata: AnnData, key: str, check_input: bool = True) -> Partit
         return _recovered(adata, key, labels, stored, check_input)
     if kind is None or not issubclass(kind, Partition):
         return Partition(key=key, labels=labels)
-    result = replace(_built(adata, key, kind, entry), labels=labels)
-    if check_input:
-        _check_input(adata, result, owner)
-    return result
+    result = _built(adata, key, kind, entry, labels=labels)
+    return _checked(adata, result, owner, stored) if check_input else result
 
 
 def _recovered(
     adata: AnnData, key: str, labels: pd.Categorical, stored: Fingerprint, check_input: bool
 ) -> Partition:
     """Return clusters that have lost their entry in `uns`, if the default data is their input."""
-    if check_input and _values_differ(adata, Selection(), stored):
+    if check_input and _values_differ(_input_now(adata, Selection()), stored):
         raise ValueError(
             f"uns[{key!r}] is gone, as after anndata.concat, and the time course is not the data "
             f"that obs[{key!r}] was computed from. Concatenate with uns_merge='same', or cluster "
@@ -111,16 +109,22 @@ def _recovered(
     return Unrecorded(key=key, labels=labels, params={"standardize": standardized})
 
 
-def _values_differ(adata: AnnData, selection: Selection, stored: Fingerprint) -> bool:
+def _input_now(adata: AnnData, selection: Selection) -> Measurements | None:
     try:
-        return differs(stored.values, value_checksums(measure(adata, selection)))
-    except ValueError:  # what it read is no longer there
+        return measure(adata, selection)
+    except ValueError:  # what was read is no longer there
+        return None
+
+
+def _values_differ(data: Measurements | None, stored: Fingerprint) -> bool:
+    if data is None:
         return not np.isnan(stored.values).all()
+    return differs(stored.values, value_checksums(data))
 
 
-def _check_input(adata: AnnData, result: Result, owner: str) -> None:
+def _checked(adata: AnnData, result: R, owner: str, stored: Fingerprint | None) -> R:
     """Warn if the values have changed. Refuse a table about clusters that are no more."""
-    stored, keys, changed = stored_fingerprint(adata, owner), result.label_inputs, False
+    keys, changed = result.label_inputs, False
     if keys and all(key in adata.obs for key in keys):
         if stored is not None:
             changed = differs(stored.labels, label_checksums(adata, keys))
@@ -132,9 +136,12 @@ def _check_input(adata: AnnData, result: Result, owner: str) -> None:
         if not isinstance(result, Partition):
             raise ValueError(f"{problem} {result.tool.capitalize()} it again.")
         log.warning(f"{problem} Its clusters are those of before: run tc.tl.{result.tool} again")
-    selection = result.selection
-    if stored is not None and selection is not None and _values_differ(adata, selection, stored):
+    if stored is None or (selection := result.selection) is None:
+        return result
+    data = _input_now(adata, selection)
+    if _values_differ(data, stored):
         log.warning(
             f"the data has changed since {owner!r} was computed from it, so that result may no "
             "longer fit: run it again"
         )
+    return replace(result, input=data)

@@ -10,6 +10,7 @@ from anndata import AnnData
 
 from .._experiment.design import DESIGN_KEY, Design
 from .._experiment.format import FORMAT
+from .._parse.times import seconds_in
 from .._runtime import log
 from .._runtime.text import as_text, listing
 from .record import Result
@@ -42,6 +43,11 @@ class Normalized(Result, tool="normalize"):
 RESERVED_KEYS = (DESIGN_KEY, Aggregated.tool, Standardized.tool, Normalized.tool)
 
 
+def _differ(column: pd.Series, values: Any) -> bool:
+    old, new = column.tolist(), values.tolist()
+    return old != new and list(map(as_text, old)) != list(map(as_text, new))
+
+
 def design_entries(
     adata: AnnData, design: Design, unit: str | None, note: str = ""
 ) -> dict[str, dict[str, Any]]:
@@ -67,13 +73,14 @@ def design_entries(
         if values is None:
             continue
         if name in adata.var:
-            same = list(map(as_text, adata.var[name])) == list(map(as_text, values))
-            if not same and f"{name}_original" not in adata.var:
+            if _differ(adata.var[name], values) and f"{name}_original" not in adata.var:
                 var[f"{name}_original"] = adata.var[name].copy()
+            if adata.var[name].array is values:
+                continue
         var[name] = values
     units = None
     if by_time and entry["unit"]:
-        units = pd.DataFrame({"time": design.times, "unit": entry["unit"]}, adata.var_names)
+        units = np.stack(np.broadcast_arrays(design.times, seconds_in(str(entry["unit"]))), axis=1)
     times = listing([f"{time:g}" for time in np.unique(design.times)], 20).replace("'", "")
     log.info(
         f"{design.layout}: times {times} {entry['unit']}".rstrip()

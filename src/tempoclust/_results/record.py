@@ -4,7 +4,11 @@ from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, ClassVar
 
+import numpy as np
+from anndata import AnnData
+
 from .._experiment.format import FORMAT
+from .._experiment.measurements import Measurements, measure
 from .._experiment.selection import Selection
 
 #: Stands for the result's key in the name of a slot. A record that is copied to another key then
@@ -15,6 +19,11 @@ KEY = "{key}"
 def slot(where: str, name: str = KEY, *, optional: bool = False) -> Any:
     """Declare a field that is stored in `obs`, `obsm` or `obsp`, and not in the entry in `uns`."""
     return field(default=None if optional else MISSING, metadata={"slot": f"{where}/{name}"})
+
+
+def transient() -> Any:
+    """Declare a field that is not stored as such, and so is not loaded."""
+    return field(default=None, metadata={"transient": True})
 
 
 def located(name: str, key: str) -> tuple[str, str]:
@@ -35,6 +44,8 @@ class Result:
     #: These two are filled in when the result is stored or loaded.
     key: str = ""
     params: Mapping[str, Any] = field(default_factory=dict)
+    #: The input as it is now, if loading has read it to see whether it changed.
+    input: Measurements | None = transient()
 
     def __init_subclass__(cls, tool: str | None = None, key: str | None = None) -> None:
         if tool is not None:
@@ -61,6 +72,15 @@ class Result:
         """The `obs` columns of clusters that it was computed from, and names."""
         return []
 
+    def measure(
+        self, adata: AnnData, selection: Selection, rows: np.ndarray | None = None
+    ) -> Measurements:
+        """Return the measurements of a selection, without reading the result's own input twice."""
+        data = self.input and self.input.standardized(selection.standardize)
+        if data is None or data.selection != selection:
+            return measure(adata, selection, rows)
+        return data if rows is None else data.take(rows)
+
     def slots(self) -> dict[str, Any]:
         """Return the content of every slot that this result owns."""
         found = {name: getattr(self, own) for own, name in self.declared_slots().items()}
@@ -79,8 +99,3 @@ class Result:
         plain = (f.name for f in fields(self) if not f.metadata and f.name != "key")
         head = {"tool": f"tempoclust.{self.tool}", "format": FORMAT, "slots": sorted(self.slots())}
         return head | {name: getattr(self, name) for name in plain}
-
-
-def transient() -> Any:
-    """Declare a field that is used in storing a result, and is not loaded with it."""
-    return field(default=None, metadata={"transient": True})

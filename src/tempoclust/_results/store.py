@@ -55,13 +55,14 @@ class Destination:
             elif len(uns.get(f"{key}_colors", ())) != len(column.categories):
                 uns[f"{key}_colors"] = palette(column.categories)
         for where, entries in changes.items():
+            held = getattr(adata, where)  # anndata checks every entry at each such access
             for key, value in entries.items():
                 if key is None:
                     adata.X = value
                 elif value is not None:
-                    getattr(adata, where)[key] = value
-                elif key in getattr(adata, where):
-                    del getattr(adata, where)[key]
+                    held[key] = value
+                elif key in held:
+                    del held[key]
         adata.uns = uns
         if keep is not None:
             adata._inplace_subset_obs(keep)  # as scanpy's filters do; anndata has no public way

@@ -4,7 +4,6 @@ from anndata import AnnData
 
 from .._api.public import public
 from .._arrays import at_rows, cluster_means, varies, z_scores
-from .._experiment.measurements import measure
 from .._experiment.selection import Selection
 from .._results.colors import SCATTERED
 from .._results.load import load_partition
@@ -29,7 +28,7 @@ def clusters(adata: AnnData, key: str = "modules") -> pd.DataFrame:
     """
     result = load_partition(adata, key)
     labels, selection = result.labels, result.selection
-    course = measure(adata, selection).standardized(False).course()
+    course = result.measure(adata, selection).standardized(False).course()
     varied = varies(course.values)
     reasons = np.full(adata.n_obs, "missing values", object)
     reasons[course.rows] = np.where(varied, "not selected", "constant")
@@ -70,7 +69,7 @@ def profiles(
     inside = (labels.codes >= 0) & (labels != SCATTERED)
     if not inside.any():
         raise ValueError(f"No gene is in a cluster of obs[{key!r}]. Cluster with other settings.")
-    course = measure(adata, selection, np.flatnonzero(inside)).course()
+    course = result.measure(adata, selection, np.flatnonzero(inside)).course()
     codes, k = labels.codes[course.rows], len(labels.categories)
     means = cluster_means(course.values, codes, k).astype(course.values.dtype)
     means[np.bincount(codes, minlength=k) == 0] = np.nan

@@ -9,7 +9,6 @@ from matplotlib.colors import to_rgba_array
 
 from .._api.public import public
 from .._cluster.consensus import counts
-from .._experiment.measurements import measure
 from .._results.consensus import Consensus
 from .._results.load import load_result
 from .._runtime.parallel import Workers
@@ -122,7 +121,7 @@ def consensus_data(
     result = load_result(adata, key, Consensus)
     k, selection = result.tried_k(k), result.selection
     rows = _shown(result, k)
-    course = measure(adata, selection, np.sort(rows)).course()
+    course = result.measure(adata, selection, np.sort(rows)).course()
     rows = rows[np.isin(rows, course.rows)]
     values, axis = course.values[np.searchsorted(course.rows, rows)].T, course.axis
     ax = _figure.panel(ax, 5.8, 3.6)

@@ -12,7 +12,6 @@ from matplotlib.colors import LinearSegmentedColormap
 from .._api.public import NoEffect, public
 from .._experiment.columns import per_row
 from .._experiment.curves import kind_of
-from .._experiment.measurements import measure
 from .._experiment.selection import Selection
 from .._results.colors import SCATTERED, colors_of, palette
 from .._results.load import load_partition
@@ -199,7 +198,7 @@ def read_clusters(
             f"Cannot draw the clusters {listing(wanted)}. Choose from those in obs[{key!r}]: "
             f"{listing(present, 12)}."
         )
-    course = measure(adata, selection, np.flatnonzero(labels.isin(wanted))).course()
+    course = result.measure(adata, selection, np.flatnonzero(labels.isin(wanted))).course()
     colors = dict(zip(names, colors_of(adata, key, names), strict=True))
     by_code = pd.Series(course.rows).groupby(labels.codes[course.rows]).indices
     members = {names[code]: positions for code, positions in by_code.items()}

@@ -66,7 +66,7 @@ def setup(
         The layout, the unit, the covariates, the weights, the layers and, in by_sample, their
         times.
     ``varm["tempoclust"]``
-        Each column's time and unit, by which ``anndata.concat`` cannot mix minutes with hours.
+        Each column's time and the seconds in its unit, so that ``anndata.concat`` mixes no units.
     ``var["time"]``, ``var["replicate"]``, ``var["condition"]``
         Where they apply. A column of that name with other content moves to ``"{name}_original"``.
     """

@@ -55,10 +55,10 @@ def combine(
         raise ValueError(f"keys must list two or more obs columns, not {keys}.")
     earlier = [load_partition(adata, name, check_input=False) for name in keys]
     parts = [one.labels for one in earlier]
-    rows = call.rows[np.all([part.codes[call.rows] >= 0 for part in parts], axis=0)]
+    rows = call.rows[np.all([part.codes >= 0 for part in parts], axis=0)[call.rows]]
     if len(rows) == 0:
         raise ValueError(f"No row has a label in all of {keys}. Cluster the same rows in each.")
-    is_scattered = np.any([(part == SCATTERED)[rows] for part in parts], axis=0)
+    is_scattered = np.any([part == SCATTERED for part in parts], axis=0)[rows]
     codes = np.where(is_scattered, -1, joint_codes([part[rows] for part in parts]))
     selection = next((one.selection for one in earlier if one.params), Selection())
     course = call.course_for_numbering(selection, rows[~is_scattered])

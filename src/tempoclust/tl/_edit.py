@@ -11,7 +11,6 @@ from .._api.public import public
 from .._arrays import compacted
 from .._cluster.assign import assign_to_nearest
 from .._cluster.method import choose_method
-from .._experiment.measurements import measure
 from .._experiment.selection import Selection
 from .._results.colors import SCATTERED, colors_of
 from .._results.fingerprint import run_of
@@ -29,12 +28,12 @@ def _codes(labels: pd.Categorical) -> np.ndarray:
 
 def _named(labels: pd.Categorical, key: str, wanted: Any) -> np.ndarray:
     names = as_texts(wanted)
-    present = list(labels.remove_unused_categories().categories)
+    present = list(labels.categories[np.flatnonzero(np.bincount(labels.codes[labels.codes >= 0]))])
     if not set(names) <= set(present):
         raise ValueError(
             f"obs[{key!r}] has the clusters {listing(present, 12)}, not all of {names}."
         )
-    return np.asarray(labels.isin(names))
+    return np.r_[labels.categories.isin(names), False][labels.codes]
 
 
 def _renumbered(call: Call, codes: np.ndarray, selection: Selection) -> pd.Categorical:
@@ -76,9 +75,9 @@ def merge(
     The copy, if one was asked for. Sets ``obs[key_added]`` and ``uns[key_added]["params"]``.
     """
     call = Call(Merged, locals(), f"{key}_merged")
-    earlier = load_partition(adata, key)
+    earlier = call.partition(key)
     codes, chosen = _codes(earlier.labels), _named(earlier.labels, key, clusters)
-    if len(pd.unique(codes[chosen])) < 2:
+    if len(set(as_texts(clusters))) < 2:
         raise ValueError(f"clusters must list two or more different clusters, not {clusters!r}.")
     codes[chosen] = codes[chosen].min()
     labels = _renumbered(call, codes, Selection.of(earlier.compared))
@@ -119,7 +118,7 @@ def split(
     The copy, if one was asked for. Sets ``obs[key_added]`` and ``uns[key_added]["params"]``.
     """
     call = Call(Split, locals(), f"{key}_split")
-    earlier = load_partition(adata, key)
+    earlier = call.partition(key)
     params, members = earlier.compared, np.flatnonzero(_named(earlier.labels, key, [cluster]))
     data = call.trajectories(_by_shape(params), params, members)
     k = require_count("n_clusters", n_clusters, 2, len(data))
@@ -170,13 +169,13 @@ def assign(
     """
     call = Call(Assigned, locals(), f"{key}_assigned")
     source = adata if reference is None else reference
-    earlier = load_partition(source, key)
+    earlier = call.partition(key) if source is adata else load_partition(source, key)
     labels, params = earlier.labels, earlier.compared
     clustered = np.flatnonzero(_codes(labels) >= 0)
     if len(clustered) == 0:
         raise ValueError(f"No gene is in a cluster of obs[{key!r}], so there is none to assign to.")
     selection, metric = with_defaults(source, params, _by_shape(params))
-    old = as_trajectories(measure(source, selection, clustered, n_jobs), metric)
+    old = as_trajectories(earlier.measure(source, selection, clustered), metric)
     new = as_trajectories(call.measurements(selection), metric).course
     _require_same_axis(old.course, new)
     own = labels.codes[old.course.rows]

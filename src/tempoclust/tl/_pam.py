@@ -17,7 +17,7 @@ from .._experiment.selection import Selection
 from .._metrics.space import Space
 from .._results.analyses import Distances
 from .._results.distances import stored_distances
-from .._results.load import kind_under, load_partition, load_result
+from .._results.load import kind_under, load_result
 from .._results.partitions import MedoidClusters
 from .._runtime import log
 from .._runtime.parallel import Workers
@@ -149,7 +149,7 @@ def _on_distances(call: Call, key: str, workers: Workers) -> MedoidClusters:
 
 def _on_senators(call: Call, key: str, workers: Workers) -> MedoidClusters:
     adata, arguments = call.adata, call.arguments
-    earlier = load_partition(adata, key) if key in adata.obs else None
+    earlier = call.partition(key) if key in adata.obs else None
     if earlier is None or earlier.medoids is None:
         raise ValueError(f"There are no senators under {key!r}. Run tc.tl.senators first.")
     metric, options = arguments["metric"] or earlier.params.get("metric"), arguments["metric_kwds"]
