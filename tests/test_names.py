@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from tempoclust._parse.errors import AmbiguousTimesError, NoTimesError
 from tempoclust._parse.names import read_names
-from tempoclust._parse.times import AmbiguousTimesError, NoTimesError
 
 TIMES = [
     ("0h|30min|2h|12h|2d", [0, 0.5, 2, 12, 48], "h"),

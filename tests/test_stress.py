@@ -12,8 +12,8 @@ from helpers import assert_same, by_time, contents, same_partition, walks
 
 import tempoclust as tc
 from tempoclust._metrics.table import METRICS
+from tempoclust._parse.errors import AmbiguousTimesError, NoTimesError
 from tempoclust._parse.names import read_names
-from tempoclust._parse.times import AmbiguousTimesError, NoTimesError
 
 TIMES = np.array([8, 0, 2, 2, 24, 1, 12, 4])
 #: Each clusterer's arguments, and some with every metric.

@@ -1,5 +1,6 @@
 """The immutable value that passes from an experiment to the packages that take arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
@@ -19,6 +20,8 @@ class TimeAxis:
     #: One name per condition; empty where the design has none.
     conditions: tuple[str, ...] = ()
     unit: str = ""
+    #: The name of each time from 0 on, if those are stages.
+    stages: tuple[str, ...] = ()
 
     @classmethod
     def of_positions(cls, n_columns: int) -> Self:
@@ -29,6 +32,23 @@ class TimeAxis:
     def segments(self) -> list[slice]:
         """The columns of each condition."""
         return [slice(start, stop) for start, stop in pairwise(self.bounds.tolist())]
+
+    def name_of(self, time: float, digits: str = ".10g") -> str:
+        """Return a time as a user reads it: a number, or the name of its stage."""
+        is_stage = time % 1 == 0 and 0 <= time < len(self.stages)
+        return self.stages[int(time)] if is_stage else format(time, digits)
+
+    def of_conditions(self, which: Sequence[int]) -> tuple[Self, np.ndarray]:
+        """Return the axis of some conditions, by their positions; and its columns in this one."""
+        parts = [np.arange(self.bounds[c], self.bounds[c + 1]) for c in which]
+        columns, bounds = np.concatenate(parts), np.cumsum([0, *map(len, parts)])
+        names = tuple(self.conditions[c] for c in which)
+        return replace(self, times=self.times[columns], bounds=bounds, conditions=names), columns
+
+    def of_columns(self, keep: np.ndarray) -> Self:
+        """Return the axis of the columns of a mask, which leaves each condition some."""
+        bounds = np.r_[0, np.cumsum(keep)][self.bounds]
+        return replace(self, times=self.times[keep], bounds=bounds)
 
     def mean_step(self, segment: slice) -> float:
         """Return the mean interval between the times of one condition."""

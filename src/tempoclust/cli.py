@@ -11,6 +11,7 @@ import tempoclust as tc
 
 from ._cluster.table import CLUSTERERS
 from ._runtime import log
+from ._runtime.text import on_command_line
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -19,7 +20,12 @@ def _parser() -> argparse.ArgumentParser:
         description="Cluster a time course. Writes clustered.h5ad, clusters.csv and figures.",
     )
     add = parser.add_argument
-    add("input", nargs="?", type=Path, help="table or h5ad, genes in rows (default: built-in data)")
+    add(
+        "input",
+        nargs="*",
+        type=Path,
+        help="a table or h5ad; or a folder or files, one for each sample (default: built-in data)",
+    )
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="folder for the results")
     add("--method", choices=list(CLUSTERERS), help="default: modules, or pam if a metric is given")
     add("-k", "--n-clusters", type=int, metavar="K", help="modules and consensus can do without")
@@ -31,17 +37,41 @@ def _parser() -> argparse.ArgumentParser:
         "spearman; repeat it to combine several",
     )
     add("--samples", type=Path, metavar="FILE", help="sample sheet for a table")
-    add("--time", help="a table's times, one for each sample column: 0,0.5,2 or 0h,30min,2h")
+    add("--time", help="a column of the sheet; or 0h,30min,2h, one for each sample; or Mock=0")
     add(
-        "--columns", help="a table's sample columns, with commas between (default: from the header)"
+        "--columns",
+        help="a table's sample columns: a prefix, a pattern, or names with commas between",
     )
+    add(
+        "--factors",
+        metavar="NAMES",
+        help="the sheet's columns that make the conditions: diet,genotype",
+    )
+    add(
+        "--replicate",
+        metavar="NAME",
+        help="the sheet's column that names the replicates or subjects",
+    )
+    add("--covariates", metavar="NAMES", help="the sheet's nuisance columns: batch,operator")
+    add("--baseline", metavar="NAME", help="the condition whose first time all share")
+    add("--no-baseline", action="store_const", const=False, dest="baseline", help="none is shared")
+    add(
+        "--stages", metavar="NAMES", help="times in words, in their order: zygote,morula,blastocyst"
+    )
+    add("--unit", help="of the times, for plots")
+    add("--gene", metavar="NAME", help="a table's column that names the rows")
+    add("--transpose", action="store_const", const=True, help="the samples are the rows")
     add("--sheet", help="sheet of an Excel workbook")
     add("--decimal", choices=(".", ","), metavar="MARK", help="of a table, if it is ambiguous")
     add("--encoding", help="of a table (default: UTF-8)")
     add("--no-normalize", action="store_true", help="leave linear values, such as counts, unlogged")
     add("--no-size-factors", action="store_true", help="take logs only: for selected genes")
     add("--sample", help="cluster one sample, by name (default: their mean)")
-    add("--condition", help="cluster one condition (default: all, side by side)")
+    add(
+        "--condition",
+        action="append",
+        help="cluster this condition; may be repeated (default: all, side by side)",
+    )
     add("--layer", help="read this layer instead of X")
     add(
         "--standardize",
@@ -68,7 +98,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     args = _parser().parse_args(argv)
     logging.basicConfig(format="%(message)s")
-    n_jobs = tc.settings.n_jobs
+    n_jobs, style = tc.settings.n_jobs, on_command_line.set(True)
     try:
         from ._command.steps import run  # --help need not wait for it
 
@@ -76,11 +106,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         with log.without_repeats():
             run(args)
     except (ValueError, TypeError, OSError, LookupError, ImportError, MemoryError) as error:
-        print("tempoclust: error:", " ".join(str(error).split()), file=sys.stderr)
+        print("tempoclust: error:", " ".join(str(error).splitlines()), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("tempoclust: interrupted", file=sys.stderr)
         return 130
     finally:
         tc.settings.n_jobs = n_jobs
+        on_command_line.reset(style)
     return 0

@@ -10,6 +10,14 @@ metric_kwds
     The metric's options: ``weighted`` for slope; ``time_scale`` for frechet; ``step``, ``cost``
     and ``window`` for dtw; ``max_lag`` for lagged."""
 
+_STAGES_AND_BASELINE = """stages
+    Times in words, in their order. They count from 0, and plots show their names. An ordered
+    categorical needs none.
+baseline
+    The condition whose first samples are the start of those that lack that time; or False if none
+    is. With crossed factors, a level such as ``"mock"``, or a list. A condition that exists only at
+    the first time is a baseline without being named."""
+
 _ENTRIES = {
     "adata": """adata
     Trajectories in rows, in either layout. See :func:`tempoclust.pp.setup`.""",
@@ -27,7 +35,7 @@ n_points
     "selection": """sample
     One sample or replicate, by name or by position from 0. By default they are averaged.
 condition
-    One condition. By default all are laid side by side.
+    One condition, or a list. By default all are laid side by side.
 layer
     In the by_time layout, a layer to read instead of `X`.
 use_rep
@@ -40,6 +48,12 @@ decimal
     ``"."`` or ``","``. It is needed only if the numbers could be read either way, as 1,234 can.
 encoding
     That of a text file. The default reads UTF-8 with or without a byte-order mark.""",
+    "design": """covariates
+    Columns of nuisance variables, such as the batch, whose effects are taken out. Text, and whole
+    numbers that repeat, are factors.
+"""
+    + _STAGES_AND_BASELINE,
+    "stages_and_baseline": _STAGES_AND_BASELINE,
     "cache_dir": """cache_dir
     Where the file is kept after its one download. By default the folder that the environment
     variable ``TEMPOCLUST_CACHE`` names, or else the user's cache.""",

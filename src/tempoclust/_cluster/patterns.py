@@ -20,14 +20,16 @@ def expression_index(
 
 def pattern_names(index: np.ndarray, axis: TimeAxis) -> list[str]:
     """Put each row of an index in words, such as "low 0–2 h, high 12 h"."""
-    parts = [_runs(index[:, s], axis.times[s], axis.unit) for s in axis.segments]
+    parts = [
+        _runs(index[:, s], list(map(axis.name_of, axis.times[s])), axis.unit) for s in axis.segments
+    ]
     if len(parts) == 1:
         return parts[0]
     form = "{}: {}".format
     return ["; ".join(map(form, axis.conditions, texts)) for texts in zip(*parts, strict=True)]
 
 
-def _runs(index: np.ndarray, times: np.ndarray, unit: str) -> list[str]:
+def _runs(index: np.ndarray, times: list[str], unit: str) -> list[str]:
     """Describe each row by its runs of high and of low values."""
     edges = np.diff(index, axis=1, prepend=np.int8(0), append=np.int8(0)) != 0
     row, first = np.nonzero(edges[:, :-1] & (index != 0))
@@ -38,7 +40,7 @@ def _runs(index: np.ndarray, times: np.ndarray, unit: str) -> list[str]:
     kinds, kind = np.flatnonzero(np.bincount(kind)), compacted(kind)
     texts = []
     for high, a, b in zip(*np.unravel_index(kinds, shape), strict=True):
-        span = f"{times[a]:.10g}–{times[b]:.10g}" if b > a else f"{times[a]:.10g}"
+        span = f"{times[a]}–{times[b]}" if b > a else times[a]
         texts.append(f"{'high' if high else 'low'} {span} {unit}".rstrip())
     runs = np.array(texts, object)[kind].tolist()
     bounds = np.searchsorted(row, np.arange(len(index) + 1))

@@ -2,17 +2,15 @@
 
 import argparse
 import inspect
-import re
 from itertools import product
 
-import anndata
 from anndata import AnnData
 
 import tempoclust as tc
 
 from .._models.scaling import sign_of_logs
 from .._results.replacement import Replacement
-from .._runtime.memory import require_room
+from .input import print_design, read_input
 from .output import H5AD, TABLE, write_results
 
 
@@ -24,8 +22,8 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError(f"{args.output} is a file. Give -o a folder.")
     if args.no_normalize and args.no_size_factors:
         raise ValueError("--no-size-factors has no effect with --no-normalize. Leave it out.")
-    adata = _load(args)
-    for given, name in product((args.input, args.samples), (H5AD, TABLE)):
+    adata = read_input(args)
+    for given, name in product((*args.input, args.samples), (H5AD, TABLE)):
         if given and (args.output / name).exists() and (args.output / name).samefile(given):
             raise ValueError(
                 f"The result would overwrite the input, {given}. Give -o another folder."
@@ -39,44 +37,9 @@ def run(args: argparse.Namespace) -> None:
         print("removed", path, "(from an earlier run)")
 
 
-def _load(args: argparse.Namespace) -> AnnData:
-    path = args.input
-    names = ("samples", "time", "columns", "sheet", "decimal", "encoding")
-    options = {name: value for name in names if (value := getattr(args, name)) is not None}
-    if path is not None and path.suffix.lower() != ".h5ad":
-        for name in {"time", "columns"} & options.keys():
-            if "," in options[name]:  # without a comma, --time names a column of the sample sheet
-                options[name] = [part.strip() for part in options[name].split(",")]
-        try:
-            return tc.read_table(path, **options)
-        except ValueError as error:
-            text = re.sub(r" or time=\{.*?\},", "", str(error)).replace("[...]", "A,B,C")
-            raise ValueError(re.sub(rf"\b({'|'.join(names)})=", r"--\1=", text)) from None
-    if options:
-        raise ValueError(f"--{next(iter(options))} is for tables. Leave it out.")
-    if path is None:
-        return tc.datasets.toy()
-    if not path.is_file():
-        raise ValueError(f"There is no file {path}. Check the path.")
-    require_room(path.stat().st_size, f"Reading {path.name}", "Subset it")
-    try:
-        return anndata.read_h5ad(path)
-    except Exception as error:  # h5py and anndata raise many kinds for a file that is not theirs
-        raise ValueError(
-            f"{path} cannot be read as h5ad ({error}). Save it with AnnData.write_h5ad."
-        ) from error
-
-
 def _normalize(adata: AnnData, args: argparse.Namespace) -> None:
     found = Replacement.of(adata, "normalize", args.layer, copy=False)
-    axis = found.data.samples.time_axis
-    times = [f"{time:g}" for time in sorted(set(axis.times))]
-    print(
-        f"read {adata.n_obs:,} rows at the times",
-        *(times if len(times) <= 24 else [*times[:12], "...", *times[-4:]]),
-        *filter(None, [axis.unit]),
-        *(["in the conditions", *axis.conditions] if axis.conditions else []),
-    )
+    print_design(found.whole)
     if args.no_normalize:
         return
     if sign := "that is on record" if found.is_done else sign_of_logs(found.data.values):

@@ -1,6 +1,7 @@
 """From single cells to samples: bins of time, groups of cells, and their sums."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,14 +10,17 @@ import pandas as pd
 from anndata import AnnData
 
 from .._models.sums import group_sums
-from .._parse.time_values import as_times
+from .._parse.labels import as_labels_in_order, joint_codes
+from .._parse.names import Labels
+from .._parse.roles import crossed
+from .._parse.time_values import stated_times
 from .._parse.times import unit_in
 from .._runtime import log
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Workers
-from .._runtime.text import as_text
+from .._runtime.text import as_text, as_texts
 from .._runtime.tiles import over_tiles
-from .columns import as_labels_in_order, joint_codes, per_row
+from .columns import per_row
 
 #: More distinct times than this are no capture times.
 _MOST_TIMES = 200
@@ -41,16 +45,22 @@ def _sums(tile: Any, groups: np.ndarray, _: Any, n_groups: int) -> np.ndarray:
 
 
 def cell_memberships(
-    cells: AnnData, time: Any, sample: str | None, condition: str | None, rows: np.ndarray
-) -> tuple[pd.DataFrame, str]:
-    """List each cell's time, replicate and condition, once for every lineage that it is on."""
-    given = {"condition": ("condition", condition), "replicate": ("sample", sample)}
-    labels = {
-        name: as_labels_in_order(per_row(cells, *argument))
-        for name, argument in given.items()
-        if argument[1] is not None
-    }
-    parts, unit = [], ""
+    cells: AnnData,
+    time: Any,
+    sample: str | None,
+    condition: Any,
+    stages: list[str] | None,
+    rows: np.ndarray,
+) -> tuple[pd.DataFrame, Labels]:
+    """List each cell's time, replicate and condition, once for every lineage that it is on.
+
+    The unit or the stages of the times are returned too.
+    """
+    labels, parts = {}, []
+    if condition is not None:
+        labels["condition"] = crossed([per_row(cells, "condition", c) for c in as_texts(condition)])
+    if sample is not None:
+        labels["replicate"] = as_labels_in_order(per_row(cells, "sample", sample))
     for i, (lineage, column) in enumerate(
         (time if isinstance(time, Mapping) else {"": time}).items()
     ):
@@ -62,7 +72,7 @@ def cell_memberships(
             known = known & (label.codes[rows] >= 0)
         if not known.any():
             raise ValueError("No cell has a time, a sample and a condition. Check those columns.")
-        times, at = as_times(values[known]), rows[known]
+        times, at = stated_times(values[known], stages, "Give the times as numbers."), rows[known]
         unit = times.unit or (unit_in(column) if isinstance(column, str) else "")
         part = {
             "cell": at,
@@ -78,7 +88,7 @@ def cell_memberships(
     table = pd.concat(parts, ignore_index=True).astype(dict.fromkeys(labels, "category"))
     if lacking := len(rows) - np.count_nonzero(np.bincount(table["cell"])):
         log.warning(f"left out {lacking:,} cells that lack a time, sample or condition")
-    return table, unit
+    return table, replace(times, unit=unit)
 
 
 def time_bins(times: np.ndarray, n_bins: int | None, binning: str) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
 """Whether and how clearly genes change over time: the one test behind `dynamic` and `modules`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,7 +41,7 @@ def _is_blocked(samples: Samples, block: bool | None) -> bool:
     visits = np.bincount(
         np.unique(samples.replicate * len(samples) + samples.point) // len(samples)
     )
-    several = len(visits) > len(samples.time_axis.segments)
+    several = len(visits) > samples.origin.max() + 1
     if block and not (several and visits.max() > 1):
         raise ValueError(
             "block=True needs several samples, some of which recur over time. Name them with "
@@ -52,7 +52,7 @@ def _is_blocked(samples: Samples, block: bool | None) -> bool:
 
 
 def _nuisance(blocked: bool) -> str:
-    return "replicate + covariates" if blocked else "condition + covariates"
+    return "replicate + covariates" if blocked else "origin + covariates"
 
 
 def _by_time_point(samples: Samples, blocked: bool) -> ChangeModel | None:
@@ -106,6 +106,7 @@ def strength(data: Measurements, course: TimeCourse, workers: Workers) -> np.nda
         model := _by_time_point(samples, _is_blocked(samples, None))
     ):
         return np.nan_to_num(model.test(data.take(course.rows), workers).statistic, posinf=1e30)
-    points = Samples.one_for_each_point(course.axis, course.values.shape[1])
-    (fit,), _ = least_squares(course.values, None, [design_matrix("condition", points)], workers)
+    firsts = np.diff(samples.point, prepend=-1) > 0
+    points = replace(samples.take(firsts), covariates={})
+    (fit,), _ = least_squares(course.values, None, [design_matrix("origin", points)], workers)
     return fit.rss / (fit.rss.max() or 1)

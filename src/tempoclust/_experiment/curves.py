@@ -19,13 +19,16 @@ def axis_entries(axis: TimeAxis) -> dict[str, Any]:
         "bounds": axis.bounds,
         "conditions": axis.conditions,
         "unit": axis.unit,
+        "stages": axis.stages or None,
     }
 
 
 def recorded_axis(entry: Mapping[str, Any]) -> TimeAxis:
     """Return the axis that `axis_entries` recorded."""
     conditions = tuple(map(str, entry["conditions"]))
-    return TimeAxis(np.array(entry["times"]), np.array(entry["bounds"]), conditions, entry["unit"])
+    stages = () if entry.get("stages") is None else tuple(map(str, entry["stages"]))
+    times, bounds = np.array(entry["times"]), np.array(entry["bounds"])
+    return TimeAxis(times, bounds, conditions, entry["unit"], stages)
 
 
 def axis_of(adata: AnnData, use_rep: str) -> TimeAxis | None:

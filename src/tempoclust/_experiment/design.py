@@ -1,18 +1,22 @@
 """Which column or layer is which time: stated by the user, recorded, or read from names."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._parse.errors import AmbiguousTimesError, NoTimesError
+from .._parse.labels import as_labels_in_order
 from .._parse.names import Labels, read_names
-from .._parse.time_values import as_times
-from .._parse.times import AmbiguousTimesError, NoTimesError, to_one_unit, unit_of_length
+from .._parse.roles import crossed, factor_names
+from .._parse.time_values import stated_times
+from .._parse.times import to_one_unit, unit_of_length
 from .._runtime.text import as_texts, listing
-from .columns import as_labels_in_order, per_name
+from .baseline import lenders, require_baseline
+from .columns import per_name
 from .format import readable
 from .layout import (
     SETUP_BY_SAMPLE,
@@ -30,6 +34,7 @@ from .scales import PROCESSING_STEP
 #: Where `pp.setup` records the design in `uns`. `anndata.concat` drops that, so each column's time
 #: and the seconds in its unit are in `varm` too.
 DESIGN_KEY = "tempoclust"
+_AS_NUMBERS = "Give the times as finite numbers, as in tc.pp.setup(adata, time=...)."
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,11 @@ class Design:
     covariates: tuple[str, ...]
     #: The column of var, or the layer, that holds the precision of each measurement.
     weights: str | None
+    #: The name of each time from 0 on, if those are stages.
+    stages: tuple[str, ...]
+    #: The conditions that were said to hold a shared first time, and what follows: see `lenders`.
+    baseline: tuple[str, ...]
+    lenders: dict[int, int]
 
 
 def design_of(
@@ -60,6 +70,8 @@ def design_of(
     condition: Any = None,
     replicate: Any = None,
     covariates: Any = None,
+    stages: Any = None,
+    baseline: Any = None,
     weights: str | Literal[False] | None = None,
     one_layer: bool = False,
 ) -> Design:
@@ -69,58 +81,70 @@ def design_of(
     """
     if isinstance(time, pd.Series) and not isinstance(time.index, pd.RangeIndex):
         time = time.to_dict()
+    stages = None if stages is None else as_texts(stages)
     declared = None if layers is None else existing_layers(adata, layers)
     record = readable(adata.uns.get(DESIGN_KEY, {}), DESIGN_KEY)
     if record.get("layout") == "by_time" and "time" not in adata.var:
         record = {}  # it came along with a transposed or rebuilt object
     if layout is None:
         layout = record.get("layout") if time is None else None
-        layout = layout or infer_layout(adata, time, declared)
+        layout = layout or (
+            "by_time" if stages is not None else infer_layout(adata, time, declared)
+        )
     if record.get("layout") != layout:
         record = {}
     covariates = as_texts(record.get("covariates", ()) if covariates is None else covariates)
     weights = (record.get("weights") if weights is None else weights) or None
 
     if layout == "by_time":
-        labels = _column_times(adata, time)
+        labels = _column_times(adata, time, stages)
         if declared is None and len(record.get("layers", ())):
             declared = existing_layers(adata, record["layers"])
         sources: list[str | None] = [*(declared or undeclared_samples(adata, one_layer, weights))]
     else:
-        if time is None and record and {*(declared or ())} <= {*record["layers"]}:
+        if time is stages is None and record and {*(declared or ())} <= {*record["layers"]}:
             times = dict(zip(record["layers"], record["times"], strict=True))
             names = declared or existing_layers(adata, record["layers"])
             labels = Labels(np.array([times[name] for name in names]))
         else:
-            names, labels = _layer_times(adata, time, declared)
+            names, labels = _layer_times(adata, time, declared, stages)
         sources = [*names]
     by_column = labels if layout == "by_time" else Labels(labels.times)
+    conditions = _conditions(adata, condition, by_column.conditions)
+    if baseline is not None:
+        baseline = [] if baseline is False else as_texts(baseline)
+        require_baseline(conditions if layout == "by_time" else None, labels.times, baseline)
+    elif record and condition is None:
+        baseline = as_texts(record.get("baseline", ()))
     return Design(
         layout,
         sources,
         labels.times,
         labels.unit or (str(record.get("unit", "")) if time is None else ""),
         _column_labels(adata, "replicate", replicate, by_column.replicates),
-        _column_labels(adata, "condition", condition, by_column.conditions),
+        conditions,
         tuple(_existing_covariates(adata, covariates)),
         _existing_weights(adata, weights, sources),
+        labels.stages or tuple(as_texts(record.get("stages", ()) if time is None else ())),
+        tuple(baseline or ()),
+        lenders(conditions, labels.times, baseline) if layout == "by_time" else {},
     )
 
 
-def _from_names(names: Sequence[str], remedy: str) -> Labels:
+def _from_names(names: Sequence[str], stages: list[str] | None, remedy: str) -> Labels:
     try:
-        return read_names(names)
+        return read_names(names, stages)
     except (NoTimesError, AmbiguousTimesError) as error:
         raise ValueError(f"{error} State the times with {remedy}.") from None
 
 
-def _column_times(adata: AnnData, time: Any) -> Labels:
+def _column_times(adata: AnnData, time: Any, stages: list[str] | None) -> Labels:
     if time is None and "time" not in adata.var:
-        return _from_names(list(adata.var_names), SETUP_BY_TIME)
+        return _from_names(list(adata.var_names), stages, SETUP_BY_TIME)
     time = "time" if time is None else time
     if isinstance(time, str) and time not in adata.var and time in adata.obs:
         refuse_time_in_rows(adata, time)
-    labels = as_times(per_name(adata, "time", time, adata.var_names))
+    labels = stated_times(per_name(adata, "time", time, adata.var_names), stages, _AS_NUMBERS)
     return labels if labels.unit or not isinstance(time, str) else _in_one_unit(adata, labels)
 
 
@@ -141,19 +165,21 @@ def _in_one_unit(adata: AnnData, labels: Labels) -> Labels:
     return Labels(*to_one_unit(labels.times, list(map(unit_of_length, seconds))))
 
 
-def _layer_times(adata: AnnData, time: Any, declared: list[str] | None) -> tuple[list[str], Labels]:
+def _layer_times(
+    adata: AnnData, time: Any, declared: list[str] | None, stages: list[str] | None
+) -> tuple[list[str], Labels]:
     if isinstance(time, str):
         raise ValueError(
             f"In by_sample the times belong to layers, not to var. Call {SETUP_BY_SAMPLE}."
         )
     if time is None:
         names = declared or [n for n in own_layers(adata) if not PROCESSING_STEP.search(n)]
-        labels = _from_names(names, SETUP_BY_SAMPLE)
+        labels = _from_names(names, stages, SETUP_BY_SAMPLE)
     else:
         names = declared or (
             existing_layers(adata, time) if isinstance(time, Mapping) else own_layers(adata)
         )
-        labels = as_times(per_name(adata, "time", time, names))
+        labels = stated_times(per_name(adata, "time", time, names), stages, _AS_NUMBERS)
         if declared is None and not isinstance(time, Mapping):
             require_own_order(names, labels.times)
     if labels.conditions or len(set(labels.times)) < len(names):
@@ -163,7 +189,13 @@ def _layer_times(adata: AnnData, time: Any, declared: list[str] | None) -> tuple
             "tc.pp.setup(adata, layers=[...])."
         )
     order = np.argsort(labels.times)
-    return [names[i] for i in order], Labels(labels.times[order], labels.unit)
+    return [names[i] for i in order], replace(labels, times=labels.times[order])
+
+
+def _conditions(adata: AnnData, given: Any, from_names: list[str] | None) -> pd.Categorical | None:
+    if factors := factor_names(given, adata.var.columns):
+        return crossed([per_name(adata, "condition", name, adata.var_names) for name in factors])
+    return _column_labels(adata, "condition", given, from_names)
 
 
 def _column_labels(

@@ -1,8 +1,8 @@
 """Design matrices from formulas over the sample table.
 
-Formulas know ``time``, and the factors ``condition``, ``point`` (each time in each condition) and
-``replicate``. ``covariates`` stands for all of those, and ``curves(df)`` for a natural spline of
-time in each condition.
+Formulas know ``time``, and the factors ``condition``, ``origin`` (conditions with one baseline
+are one), ``point`` (each time in each condition) and ``replicate``. ``covariates`` stands for all
+of those, and ``curves(df)`` for a natural spline of time in each condition.
 """
 
 from functools import lru_cache, partial
@@ -20,6 +20,7 @@ def design_matrix(formula: str, samples: Samples) -> np.ndarray:
     columns = {
         "time": samples.time,
         "condition": samples.condition,
+        "origin": samples.origin,
         "point": samples.point,
         "replicate": samples.replicate,
         # A formula is run as code, so the user's own names stay out of it.
@@ -53,5 +54,8 @@ def _natural_splines(time: np.ndarray, condition: np.ndarray, df: int | None = N
         distinct = np.unique(times)
         n_knots = 1 + (df or min(round(1.5 * len(distinct) ** 0.5), len(distinct) // 2))
         knots = np.quantile(distinct, np.linspace(0, 1, n_knots))
-        bases.append(CubicSpline(knots, np.eye(n_knots), bc_type="natural")(times))
+        if len(distinct) == 1:  # it has no more than that beside a shared baseline
+            bases.append(np.ones((len(times), 1)))
+        else:
+            bases.append(CubicSpline(knots, np.eye(n_knots), bc_type="natural")(times))
     return block_diag(*bases)

@@ -1,6 +1,5 @@
 """Whether the time points are the columns or the layers, and which layers count."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,13 +7,12 @@ import numpy as np
 from anndata import AnnData
 from natsort import natsorted
 
-from .._parse.times import AmbiguousTimesError, NoTimesError, looks_like_time, read_times
-from .._runtime.text import listing
+from .._parse.errors import AmbiguousTimesError, NoTimesError
+from .._parse.roles import TIME_COLUMN
+from .._parse.times import looks_like_time, read_times, unit_in
+from .._runtime.text import argument, listing, on_command_line
 from .matrices import has_x, layer_names
 from .scales import PROCESSING_STEP, require_one_scale
-
-TIME_COLUMN = re.compile(r".*(time|hour|hpf|hpi).*|days?|age|stage", re.I)
-
 
 SETUP_BY_TIME = "tc.pp.setup(adata, layout='by_time', time=[...]), with one time for each column"
 
@@ -92,7 +90,7 @@ def infer_layout(adata: AnnData, time: Any, declared: list[str] | None) -> str:
         raise ValueError(
             f"{problem} If the columns ({listing(adata.var_names, 3)}) are the time points, call "
             f"{SETUP_BY_TIME}. If the layers ({listing(layers, 3)}) are, call {SETUP_BY_SAMPLE}. "
-            "For a plain matrix, pass use_rep='X'."
+            "If the samples are the rows, start from adata.T. For a plain matrix, pass use_rep='X'."
         )
     return "by_time" if by_time else "by_sample"
 
@@ -108,18 +106,27 @@ def _states_times(names: list[str], marked: bool = False) -> bool:
 
 
 def _times_in_obs(adata: AnnData) -> list[str]:
-    return [name for name in map(str, adata.obs.columns) if TIME_COLUMN.fullmatch(name)]
+    return [
+        name for name in map(str, adata.obs.columns) if TIME_COLUMN.fullmatch(name) or unit_in(name)
+    ]
 
 
 def refuse_time_in_rows(adata: AnnData, column: str | None = None) -> None:
     """Refuse an object whose rows are cells or samples."""
     found = [column] if column in adata.obs else _times_in_obs(adata)
+    if found and on_command_line.get():
+        raise ValueError(
+            f"The time seems to be in obs[{found[0]!r}], so the rows are cells or samples. For "
+            "bulk "
+            f"samples, pass --transpose {argument('time', found[0])}. Cells need tc.pp.aggregate."
+        )
     if found:
         raise ValueError(
             f"The time seems to be in obs[{found[0]!r}], so the rows are cells or samples, but "
-            "tempoclust clusters rows that are genes. Make such an object with "
-            f"tc.pp.aggregate(adata, {found[0]!r}), or adata.T for bulk samples. If the rows are "
-            f"genes, call {SETUP_BY_TIME}."
+            "tempoclust clusters rows that are genes. For bulk samples, as PyDESeq2 has them, call "
+            f"adata = tc.pp.setup(adata.T, time={found[0]!r}, copy=True). For cells, call "
+            f"adata = tc.pp.aggregate(adata, {found[0]!r}). If the rows are genes, call "
+            f"{SETUP_BY_TIME}."
         )
     if adata.n_obs > 1 and all(map(looks_like_time, adata.obs_names)):
         raise ValueError(

@@ -13,7 +13,7 @@ from .._arrays import varies, z_scores
 from .._runtime import log
 from .._runtime.memory import require_room
 from .._runtime.parallel import spans
-from .._runtime.text import as_text, listing
+from .._runtime.text import listing
 from .._timecourse import TimeAxis, TimeCourse
 from . import missing
 from .curves import axis_of
@@ -46,6 +46,18 @@ class Measurements:
     def standardized(self, standardize: bool | None) -> Self:
         """Return the same measurements, whose course is of z-scores or is not."""
         return replace(self, selection=replace(self.selection, standardize=standardize))
+
+    def each_once(self) -> Self:
+        """Return them without the copies of a shared baseline, which are no further evidence."""
+        if not self.samples.is_copy.any():
+            return self
+        keep = ~self.samples.is_copy
+        return replace(
+            self,
+            samples=self.samples.take(keep),
+            places=Places(self.places.layers, self.places.layer[keep], self.places.column[keep]),
+            all_weights=None if self.all_weights is None else self.all_weights[..., keep],
+        )
 
     def _rows_of(self, matrix: np.ndarray) -> np.ndarray:
         return matrix if len(self.rows) == len(matrix) else matrix[self.rows]
@@ -174,7 +186,7 @@ def measure(
     if selection.use_rep is not None:
         axis, values = _stored_matrix(adata, selection, n_jobs)
         samples = Samples.one_for_each_point(axis, values.shape[1])
-        places = Places([None], samples.replicate, samples.point)
+        places = Places([None], np.zeros_like(samples.point), samples.point)
         return Measurements(adata, selection, rows, samples, places, [values], None)
     one_layer = selection.layer is not None or selection.sample in layer_names(adata)
     design = design_of(adata, one_layer=one_layer)
@@ -249,9 +261,5 @@ def _stored_matrix(
         raise ValueError(f"use_rep={selection.use_rep!r} has no columns. Name another matrix.")
     if axis is None or selection.condition is None:
         return axis, values
-    name = as_text(selection.condition)
-    if name not in axis.conditions:
-        raise ValueError(f"There is no condition {name!r}. Choose from {listing(axis.conditions)}.")
-    part = axis.segments[axis.conditions.index(name)]
-    times = axis.times[part]
-    return TimeAxis(times, np.array([0, len(times)]), (name,), axis.unit), values[:, part]
+    axis, columns = axis.of_conditions(selection.conditions_among(axis.conditions))
+    return axis, values[:, columns]

@@ -10,8 +10,9 @@ import pandas as pd
 from anndata import AnnData
 from natsort import natsorted
 
+from .._arrays import compacted
 from .._runtime import log
-from .._runtime.text import as_text, listing
+from .._runtime.text import listing
 from .._timecourse import TimeAxis
 from .design import Design
 from .matrices import layer_names
@@ -29,17 +30,37 @@ class Samples:
     axis: TimeAxis | None
     #: For each sample: the point of `axis`, which is its time and condition,
     point: np.ndarray
-    #: its replicate, as a number from 0 that no two conditions share,
+    #: its replicate, as a number from 0 that only conditions of one origin share,
     replicate: np.ndarray
     #: and its covariates: floats for a quantity, and whole numbers for the levels of a factor.
     covariates: Mapping[str, np.ndarray]
     #: For each point, False if it is a bin without cells, which no gene can be blamed for lacking.
     expected: np.ndarray
+    #: For each sample: the condition that it starts from, as a number; and whether it is a further
+    #: copy of one that conditions share as their baseline.
+    origin: np.ndarray
+    is_copy: np.ndarray
 
     @classmethod
     def one_for_each_point(cls, axis: TimeAxis | None, n_points: int) -> Self:
         """Return the table of a matrix that has no replicates."""
-        return cls(axis, np.arange(n_points), np.zeros(n_points, int), {}, np.ones(n_points, bool))
+        sizes, every = [n_points] if axis is None else np.diff(axis.bounds), np.ones(n_points, bool)
+        condition = np.repeat(np.arange(len(sizes)), sizes)
+        return cls(axis, np.arange(n_points), condition, {}, every, condition, ~every)
+
+    def take(self, keep: np.ndarray) -> Self:
+        """Keep the samples of a mask, and the points that then have any."""
+        points = np.bincount(self.point[keep], minlength=self.n_points) > 0
+        return replace(
+            self,
+            axis=self.time_axis.of_columns(points),
+            point=compacted(self.point[keep]),
+            replicate=compacted(self.replicate[keep]),
+            covariates={name: values[keep] for name, values in self.covariates.items()},
+            expected=self.expected[points],
+            origin=self.origin[keep],
+            is_copy=self.is_copy[keep],
+        )
 
     def __len__(self) -> int:
         return len(self.point)
@@ -81,15 +102,11 @@ def find_samples(
 ) -> tuple[Samples, Places, Selection]:
     """Return the samples of a selection, their places, and the selection by name."""
     table = _all_samples(adata, design, selection)
-    condition = None if selection.condition is None else as_text(selection.condition)
-    if condition is not None:
+    if design.lenders:
+        table = _with_shared_baseline(table, design.lenders)
+    if selection.condition is not None:
         known = [] if design.conditions is None else list(design.conditions.categories)
-        if condition not in known:
-            raise ValueError(
-                f"There is no condition {condition!r}. The conditions, from var['condition'], "
-                f"are {listing(known)}."
-            )
-        table = table[table["condition"] == known.index(condition)]
+        table = table[np.isin(table["condition"], selection.conditions_among(known))]
     sample = selection.sample
     if sample is not None:
         sample, table = _pick_sample(design, table, sample)
@@ -100,15 +117,32 @@ def find_samples(
     axis, point, column = _axis(design, table[is_first]), is_first.cumsum() - 1, table["column"]
     layers = list(dict.fromkeys(table["layer"]))
     _report(adata, design, table, axis, layers)
+    origin = np.array([design.lenders.get(c, c) for c in table["condition"].tolist()])
+    layer = _numbered(table["layer"])
+    is_copy = np.ones(len(table), bool)
+    is_copy[np.unique(layer * adata.n_vars + column, return_index=True)[1]] = False
     samples = Samples(
         axis,
         point,
-        _numbered(zip(table["condition"], table["sample"], strict=True)),
+        _numbered(zip(origin.tolist(), table["sample"], strict=True)),
         {name: _covariate(adata.var[name], column) for name in design.covariates},
         np.bincount(point, _has_cells(adata)[column]) > 0,
+        compacted(origin),
+        is_copy,
     )
-    places = Places(layers, _numbered(table["layer"]), column.copy())
-    return samples, places, replace(selection, sample=sample, condition=condition)
+    places = Places(layers, layer, column.copy())
+    return samples, places, replace(selection, sample=sample)
+
+
+def _with_shared_baseline(table: np.ndarray, lenders: dict[int, int]) -> np.ndarray:
+    """Copy the first samples of each lender to the conditions that start from them."""
+    is_first, copies = table["time"] == table["time"].min(), []
+    for condition, lender in lenders.items():
+        copies.append(table[is_first & (table["condition"] == lender)])
+        copies[-1]["condition"] = condition
+    # A lender that has no later time is no course of its own.
+    mere_baselines = set(lenders.values()) - set(table["condition"][~is_first].tolist())
+    return np.concatenate([table[~np.isin(table["condition"], list(mere_baselines))], *copies])
 
 
 def _report(
@@ -175,7 +209,9 @@ def _all_samples(adata: AnnData, design: Design, selection: Selection) -> np.nda
         "replicate": replicate,
         "sample": sample,
         "time": design.times[column if by_time else source].astype(float),
-        "condition": column * 0 if design.conditions is None else design.conditions.codes[column],
+        "condition": column * 0
+        if design.conditions is None
+        else design.conditions.codes[column].astype(int),
     }
     table = np.empty(len(column), [(field, values.dtype) for field, values in content.items()])
     for field, values in content.items():
@@ -228,4 +264,6 @@ def _axis(design: Design, points: np.ndarray) -> TimeAxis:
             f"{where} has fewer than two time points, so it is no time course. Select more "
             "columns, drop it, or pass use_rep='X' for a plain matrix."
         )
-    return TimeAxis(points["time"].copy(), np.r_[0, counts.cumsum()], names, design.unit)
+    return TimeAxis(
+        points["time"].copy(), np.r_[0, counts.cumsum()], names, design.unit, design.stages
+    )

@@ -1,8 +1,10 @@
 """Which part of an AnnData a call reads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
+
+from .._runtime.text import as_texts, listing
 
 
 @dataclass(frozen=True)
@@ -10,10 +12,26 @@ class Selection:
     """The keywords that choose the data, shared by every tool. None stands for "not given"."""
 
     sample: str | int | None = None
-    condition: str | None = None
+    #: One, or a tuple of several.
+    condition: Any = None
     layer: str | None = None
     use_rep: str | None = None
     standardize: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.condition is not None:
+            names = tuple(dict.fromkeys(as_texts(self.condition)))
+            object.__setattr__(self, "condition", names[0] if len(names) == 1 else names)
+
+    def conditions_among(self, known: Sequence[str]) -> list[int]:
+        """Return the ascending positions of the selected conditions."""
+        names = as_texts(self.condition)
+        if not names or (absent := [name for name in names if name not in known]):
+            raise ValueError(
+                f"There is no condition {listing(absent if names else [])}. The conditions, from "
+                f"var['condition'], are {listing(known, 20)}."
+            )
+        return sorted(map(known.index, names))
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> Self:

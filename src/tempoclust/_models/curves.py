@@ -113,7 +113,7 @@ def fit_curves(
     lams = [float(lam) if lam is not None else p.lam(df) if df else p.best_lam() for p in parts]
     grids = [np.linspace(part.times[0], part.times[-1], n_points) for part in parts]
     bounds = n_points * np.arange(len(parts) + 1)
-    axis = TimeAxis(np.concatenate(grids), bounds, data.axis.conditions, data.axis.unit)
+    axis = replace(data.axis, times=np.concatenate(grids), bounds=bounds)
     values, derivatives = (
         TimeCourse(
             (np.hstack(both) if len(both) > 1 else both[0]).astype(data.values.dtype, copy=False),

@@ -1,5 +1,6 @@
 """Gene sets, in the forms in which people have them."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
 from os import PathLike
@@ -8,7 +9,13 @@ from typing import Any
 
 import pandas as pd
 
+from .._runtime.files import open_text, require_readable_size
 from .._runtime.text import as_text, listing
+
+#: Enrichr writes a weight after each gene. The 7 of yeast's ADE5,7 is none.
+_WEIGHT = re.compile(r",-?\d+\.\d+(?:e-?\d+)?$", re.I)
+#: What `write_gmt` puts before a name that a spreadsheet would run.
+_GUARD = re.compile(r"^'(?=[=+\-@])")
 
 
 def read_gene_sets(given: Any) -> dict[str, set[str]]:
@@ -37,10 +44,12 @@ def read_gene_sets(given: Any) -> dict[str, set[str]]:
 
 
 def _read_gmt(path: Path) -> list[Any]:
+    require_readable_size(path.expanduser())
     try:
-        text = path.expanduser().read_text("utf-8-sig")
+        with open_text(path.expanduser(), "utf-8-sig") as file:
+            text = file.read()
     except UnicodeError:
-        raise ValueError(f"{path.name} is no UTF-8 text. Unpack it, or save it as UTF-8.") from None
+        raise ValueError(f"{path.name} is no UTF-8 text. Save it as UTF-8.") from None
     pairs = []
     for number, line in enumerate(unicodedata.normalize("NFC", text).split("\n"), 1):
         # A spreadsheet pads rows with tabs, and may put cells in quotes.
@@ -52,6 +61,9 @@ def _read_gmt(path: Path) -> list[Any]:
                 f"Line {number} of {path.name} has no tabs. A GMT line is a name, a description "
                 "and genes, with tabs between."
             )
-        # Enrichr writes a weight after each gene.
-        pairs.append((cells[0], [cell.split(",")[0] for cell in cells[2:] if cell]))
+        name, _, *genes = (_GUARD.sub("", cell) for cell in cells)
+        genes = list(filter(None, genes))
+        if all(map(_WEIGHT.search, genes)):
+            genes = [_WEIGHT.sub("", gene) for gene in genes]
+        pairs.append((name, genes))
     return pairs

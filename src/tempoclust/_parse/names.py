@@ -4,10 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from .times import REPLICATE, AmbiguousTimesError, read_times
+from .._runtime.text import listing
+from .errors import AmbiguousTimesError
+from .times import BATCH_WORDS, REPLICATE, read_stages, read_times
 
 
 @dataclass(frozen=True)
@@ -18,34 +21,98 @@ class Labels:
     unit: str = ""
     replicates: list[str] | None = None
     conditions: list[str] | None = None
-    #: False where the names were read as times only because they hold numbers.
-    marked: bool = True
+    #: The name of each time from 0 on, if those are stages.
+    stages: tuple[str, ...] = ()
 
 
-def read_names(names: Sequence[str], *, known_times: bool = False) -> Labels:
+@dataclass(frozen=True)
+class Groups:
+    """The role of every part that varies among names, beside their time."""
+
+    replicates: list[str] | None
+    conditions: list[str] | None
+    #: Batches, runs and lanes, by their word.
+    batches: dict[str, list[str]]
+    #: Whether the conditions could as well be the numbers of subjects.
+    like_subjects: bool
+
+
+def read_names(names: Sequence[str], stages: Sequence[str] | None = None) -> Labels:
     """Read the design from names. Raises as `read_times` does."""
-    times = read_times(names, known_times=known_times)
-    replicates, conditions = read_groups(names, times.rests, times.values)
-    return Labels(times.values, times.unit, replicates, conditions, times.marked)
+    times = read_times(names) if stages is None else read_stages(names, stages)
+    groups = read_groups(times.rests, times.values)
+    if doubt := doubt_about(groups, names, times.values):
+        raise AmbiguousTimesError(doubt)
+    return Labels(
+        times.values, times.unit, groups.replicates, groups.conditions, tuple(stages or ())
+    )
 
 
-def read_groups(
-    names: Sequence[str], rests: Sequence[str], times: np.ndarray
-) -> tuple[list[str] | None, list[str] | None]:
-    """Return each name's replicate and condition, from what is left of it without its time."""
-    stated = [" ".join(_identifier(m[0]) for m in REPLICATE.finditer(rest)) for rest in rests]
-    replicates = [stated] if len(set(stated)) > 1 else []
-    words = [re.findall(r"(?:\d\.\d|[^\s_.,;:|/()\[\]-])+", REPLICATE.sub(" ", r)) for r in rests]
-    conditions = []
+def doubt_about(groups: Groups, names: Sequence[str], times: np.ndarray) -> str | None:
+    """Return what keeps the conditions of names from being taken as they are, if anything does."""
+    if groups.conditions is None:
+        return None
+    if groups.like_subjects:
+        return f"{listing(dict.fromkeys(groups.conditions))} could be subjects, or conditions."
+    if (lone := without_a_course(groups.conditions, times)) is None:
+        return None
+    other = next((group for group in groups.conditions if group != lone), "")
+    return (
+        f"{names[groups.conditions.index(lone)]!r} could be a condition of its own, or belong to "
+        f"the time course of {other!r}."
+    )
+
+
+def without_a_course(groups: Sequence[Any], times: np.ndarray) -> Any:
+    """Return a group that has one time only, and neither is a baseline nor has one; else None."""
+    spans, first = _spans(groups, times), times.min()
+    lone = [group for group, span in spans.items() if len(span) < 2]
+    holders = [group for group, span in spans.items() if first in span]
+    if any(span != {first} for span in spans.values()) and set(holders) <= set(lone):
+        return None  # all others start from the baseline
+    return next((group for group in lone if group not in holders), None)
+
+
+def _spans(groups: Sequence[Any], times: np.ndarray) -> dict[Any, set[float]]:
+    spans = defaultdict(set)
+    for group, time in zip(groups, times, strict=True):
+        spans[group].add(time)
+    return spans
+
+
+def follow_each_other(groups: Sequence[Any], times: np.ndarray) -> bool:
+    """Tell whether groups are the phases of one course, as in ctrl_0h, drug_2h, drug_4h."""
+    ends = np.array(sorted((min(span), max(span)) for span in _spans(groups, times).values()))
+    return bool((ends[1:, 0] > ends[:-1, 1]).all())
+
+
+def read_groups(rests: Sequence[str], times: np.ndarray) -> Groups:
+    """Give a role to what is left of names without their times.
+
+    A part is a replicate if it says so, or only counts. Any other is a condition, so that nothing
+    is averaged on a guess.
+    """
+    stated: dict[str, list[str]] = defaultdict(lambda: [""] * len(rests))
+    for i, rest in enumerate(rests):
+        for match in REPLICATE.finditer(rest):
+            word = (match["word"] or "rep").lower()
+            role = word if re.fullmatch(BATCH_WORDS, word) else "replicate"
+            stated[role][i] = f"{stated[role][i]} {_identifier(match[0])}".strip()
+    batches = {word: field for word, field in stated.items() if len(set(field)) > 1}
+    replicates, conditions = [batches.pop("replicate")] if "replicate" in batches else [], []
+    words = [re.findall(r"(?:\d\.\d|[^\s_.,;:|/\\()\[\]-])+", REPLICATE.sub(" ", r)) for r in rests]
     # From the right, since a replicate usually ends a name: in A_0h_1, A is the condition.
     for field in reversed(_fields(words)):
-        distinct = {word.lower() for word in field}
-        if len(distinct) in (
-            1,
-            len({(word.lower(), t) for word, t in zip(field, times, strict=True)}),
-        ):
-            continue  # a shared prefix, or a word for one time only: an accession, or the time
-        if not replicates and _enumerates(distinct - {""}):
+        lowered = [word.lower() for word in field]
+        distinct, pairs = set(lowered), set(zip(lowered, times, strict=True))
+        if len(pairs) == len(set(times)):
+            continue  # one word at each time: a shared prefix, or the time itself
+        if len(distinct) == len(pairs) and _are_serial_numbers(distinct):
+            if len(distinct) < len(field) and not replicates:
+                replicates.append(field)  # subjects that were sampled once, and measured twice
+        elif all(re.fullmatch(r"l00\d", word) for word in distinct):  # as Illumina writes it
+            batches["lane"] = field
+        elif not replicates and _enumerates(distinct - {""}):
             replicates.append(field)
         elif not replicates and (split := _split_numbered(field)):
             conditions.append(split[0])
@@ -53,9 +120,30 @@ def read_groups(
         else:
             conditions.append(field)
     groups = _joined(conditions[::-1])
-    if groups is not None and not _are_courses(names, groups, times):
+    if groups is not None and follow_each_other(groups, times):
         groups = None
-    return _joined(replicates), groups
+    # Doses and alleles are few, and their numbers short.
+    like_subjects = not replicates and any(
+        _are_serial_numbers(distinct := set(field))
+        and all(int(re.sub(r"\D", "", word)) for word in distinct)
+        and (
+            len(distinct) > 3
+            or (len(distinct) > 2 and all(re.search(r"\d{3}", w) for w in distinct))
+        )
+        for field in conditions
+    )
+    if not replicates and batches:  # then it is they that repeat the course
+        replicates = list(batches.values())
+    return Groups(
+        _joined(replicates), groups and [g or "unnamed" for g in groups], batches, like_subjects
+    )
+
+
+def _are_serial_numbers(words: set[str]) -> bool:
+    """Tell whether words differ only in a number at their end, as S1 and S14 do."""
+    return len({word.rstrip("0123456789") for word in words}) == 1 and all(
+        word[-1:].isdigit() and word.isascii() for word in words
+    )
 
 
 def _identifier(token: str) -> str:
@@ -67,7 +155,10 @@ def _identifier(token: str) -> str:
 def _fields(words: list[list[str]]) -> list[list[str]]:
     """Turn each name's words into fields that all names have."""
     if len(set(map(len, words))) == 1:
-        return [list(field) for field in zip(*words, strict=True)]
+        fields = [list(field) for field in zip(*words, strict=True)]
+        # In Sham beside 2h_1, the last word of one is no replicate, and that of the other is.
+        if not fields or len({word.isdigit() for word in fields[-1]}) == 1:
+            return fields
     # Conditions may differ in their number of words: wt_1 beside double_ko_1.
     ends = [w.pop() if w and re.fullmatch(r"\d+|[A-Za-z]", w[-1]) else "" for w in words]
     return [["_".join(w) for w in words], ends]
@@ -101,20 +192,3 @@ def _joined(fields: list[list[str]]) -> list[str] | None:
     labels = ["_".join(filter(None, parts)) for parts in zip(*fields, strict=True)]
     spelling = {label.lower(): label for label in sorted(labels, reverse=True)}
     return [spelling[label.lower()] for label in labels] if len(spelling) > 1 else None
-
-
-def _are_courses(names: Sequence[str], groups: list[str], times: np.ndarray) -> bool:
-    """Tell whether the groups are conditions, or stages of one course (ctrl_0h, drug_2h, …)."""
-    spans = defaultdict(set)
-    for group, time in zip(groups, times, strict=True):
-        spans[group].add(time)
-    if sum(map(len, spans.values())) == len(set(times)):  # no time is in two groups
-        ends = np.ravel(sorted((min(span), max(span)) for span in spans.values()))
-        if (np.diff(ends) >= 0).all():
-            return False
-    if lone := [group for group, span in spans.items() if len(span) < 2 or not group]:
-        raise AmbiguousTimesError(
-            f"{names[groups.index(lone[0])]!r} could be a condition of its own, or belong to the "
-            f"time course of {next((g for g in spans if g not in lone), 'the other names')!r}."
-        )
-    return True

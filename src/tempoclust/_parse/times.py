@@ -14,15 +14,8 @@ from itertools import count, takewhile
 import numpy as np
 
 from .._runtime.text import listing
-
-
-class NoTimesError(ValueError):
-    """The names do not state times."""
-
-
-class AmbiguousTimesError(ValueError):
-    """The names can be read in two ways. The message gives both."""
-
+from .dates import read_dates
+from .errors import AmbiguousTimesError, NoTimesError
 
 _DAY = 86400
 _SECONDS = {
@@ -40,12 +33,20 @@ _SECONDS = {
     for spelling in spellings.split()
 }
 _UNIT = "|".join(sorted(_SECONDS, key=len, reverse=True))
-#: Words that number something other than time.
-_COUNTED = (
-    "(?:bio|tech)?rep(?:licate|lica|l)?|br|r|samples?|mouse|rat|animal|plant|donor|patient|subject"
-    "|batch|run|lane|exp|gene|feature|peak|cell|var|col|column|layer|pc|unnamed:"
+#: Words that say that what they number is a replicate, or a nuisance.
+SUBJECT_WORDS = "mouse|rat|animal|plant|donor|patient|subject|individual|participant"
+BATCH_WORDS = "batch|run|lane|exp"
+REPLICATE = re.compile(
+    rf"(?<![a-z])(?:(?P<word>(?:bio|tech)?rep(?:licate|lica|l)?|br|r|samples?|{SUBJECT_WORDS}"
+    rf"|{BATCH_WORDS})[ _.-]?\d+|rep[ _.-]?[a-z](?![a-z]))",
+    re.I,
 )
-REPLICATE = re.compile(rf"(?<![a-z])(?:(?:{_COUNTED})[ _.-]?\d+|rep[ _.-]?[a-z](?![a-z]))", re.I)
+#: All that is numbered and is no time.
+_COUNTED = re.compile(
+    REPLICATE.pattern + r"|(?<![a-z])(?:gene|feature|peak|cell|var|col|column|layer|pc|unnamed:)"
+    r"[ _.-]?\d+(?![\d.]| ?[a-z])",
+    re.I,
+)
 _NUMBER = r"(?P<number>\d+(?:[.,p]\d+)?|(?<![\w.])\.\d+)"
 #: A hyphen after a letter, a digit or a blanked replicate separates; elsewhere it is a sign.
 _SIGN = r"(?:(?<![a-z\d#])(?P<sign>[-−]))?"
@@ -53,9 +54,11 @@ _SIGN = r"(?:(?<![a-z\d#])(?P<sign>[-−]))?"
 _GAP = r"[ _.=]?(?P<hyphen>[-−])?"
 #: A unit may run straight into a replicate letter, as in ``0hA``.
 _END = r"(?:(?![^\W\d_])|(?<![ms])(?=(?-i:[A-F])(?![a-z])))"
+#: In P1_day0 and rep_1_S4, the word belongs to the number after it.
+_OWN_WORD = r"(?![ _.-][a-z]+\d)"
 _WITH_UNIT = re.compile(
     rf"(?:(?<![a-z])(?:x|t|tp|time))?{_SIGN}(?<!\d){_NUMBER}"
-    rf"(?:(?:hr?)(?P<minutes>[0-5]\d)(?:min|m)|[ _.-]?(?P<unit>{_UNIT})){_END}",
+    rf"(?:(?:hr?)(?P<minutes>[0-5]\d)(?:min|m)|{_OWN_WORD}[ _.-]?(?P<unit>{_UNIT})){_END}",
     re.I,
 )
 _AFTER_WORD = re.compile(
@@ -68,6 +71,8 @@ _ALONE = re.compile(
 )
 _IN_WORD = re.compile(rf"(?<![a-z])(?P<word>[a-z]+){_NUMBER}", re.I)
 _PLAIN_ZERO = re.compile(r"(?<![a-z\d.,])[xt]?(?P<number>0+)(?![a-z\d]|[.,]\d)", re.I)
+#: Without a unit, a number this large is an accession or a timestamp.
+_LEAST_IDENTIFIER = 10**6
 _NO_UNIT = ("t", "tp", "time", "timepoint")
 
 
@@ -88,15 +93,25 @@ def read_times(names: Sequence[str], *, known_times: bool = False) -> Times:
 
     With `known_times` the names are said to hold times, so that 0, 1, 2 are more than positions.
     """
+    # Beside a time, a date is that of the library or of the run.
+    if dated := read_dates(names, unless=looks_like_time):
+        return Times(*dated, marked=True)
     bare = _without_repeat_suffixes([name.strip() for name in names])
     texts = [_blank_replicates(name) for name in bare]
     # Beside a numbered replicate, as in wt_1_r1 and wt_2_r1, even 1, 2, 3 are times.
     replicated = all(re.search(r"(?<![a-z])r(ep[a-z]*[ _.-]?)?\d", name, re.I) for name in bare)
-    for pattern in (_WITH_UNIT, _AFTER_WORD, _ALONE, _IN_WORD):
+    patterns = [_WITH_UNIT, _AFTER_WORD, _ALONE, _IN_WORD]
+    with_unit = [match[0] for match in map(_WITH_UNIT.search, texts) if match]
+    if len(set(with_unit)) > 1 and 2 * len(with_unit) > len(names):
+        del patterns[2:]  # beside 2h_1 and 6h_1, the 1 of Mock_1 is no time
+    for pattern in patterns:
         known = known_times or (replicated and pattern is not _IN_WORD)
         tracks = [t for t in _tracks(pattern, texts) if _tells_time(pattern, t, known)]
-        if len(tracks) > 1:
-            tracks = [t for t in tracks if not _counts(t)] or tracks
+        if pattern is _WITH_UNIT and tracks:
+            tracks += _sharing_the_word(tracks[0], texts)
+        for is_unlikely in (_counts_from_one, _after_one_letter, _counts):
+            if len(tracks) > 1:
+                tracks = [t for t in tracks if not is_unlikely(t)] or tracks
         if len(tracks) > 1:
             a, b = ([match[0] for match in track] for track in tracks[:2])
             raise AmbiguousTimesError(
@@ -110,9 +125,13 @@ def read_times(names: Sequence[str], *, known_times: bool = False) -> Times:
                 f"{n[: m.start()]} {n[m.end() :]}" for n, m in zip(bare, tracks[0], strict=True)
             ]
             return Times(values, unit, rests, pattern in (_WITH_UNIT, _AFTER_WORD))
-    odd = [name for name, text in zip(names, texts, strict=True) if not re.search(r"\d", text)]
+    # The odd ones out lack the unit that most names have, or else any number that may be a time.
+    odd = [name for name in names if not (looks_like_time(name) or is_plain_zero(name))]
+    if 2 * len(odd) > len(names):
+        short = r"(?<!\d)\d{1,6}(?!\d)"
+        odd = [name for name, text in zip(names, texts, strict=True) if not re.search(short, text)]
     if 0 < len(odd) < len(names):
-        raise NoTimesError(f"There is no time in {listing(odd)}.")
+        raise NoTimesError(f"There is no time in {listing(odd)}.", odd)
     raise NoTimesError(f"The names {listing(names)} do not give times on one axis.")
 
 
@@ -122,6 +141,23 @@ def looks_like_time(name: str) -> bool:
     return bool(_WITH_UNIT.search(text) or _AFTER_WORD.search(text))
 
 
+def has_unit(name: str) -> bool:
+    """Tell whether a name has a number with a unit."""
+    return bool(_WITH_UNIT.search(_blank_replicates(name)))
+
+
+def is_plain_zero(name: str) -> bool:
+    """Tell whether a name has a 0 without a unit, which can stand among times that have one."""
+    return bool(_PLAIN_ZERO.search(_blank_replicates(name)))
+
+
+def without_times(name: str) -> tuple[str, int]:
+    """Return a name less its replicate and all that looks like a time, and how many did."""
+    text, with_unit = _WITH_UNIT.subn(" ", REPLICATE.sub(" ", name))
+    text, after_word = _AFTER_WORD.subn(" ", text)
+    return text, with_unit + after_word
+
+
 def unit_in(header: str) -> str:
     """Return the unit that the header of a column of times states: "Time (h)", "days"; or ""."""
     match = re.fullmatch(rf"(?:time\w*?[ _.(\[]+|(?=\w{{3}}))({_UNIT})[)\]]?", header, re.I)
@@ -129,7 +165,7 @@ def unit_in(header: str) -> str:
 
 
 def _blank_replicates(name: str) -> str:
-    return REPLICATE.sub(lambda match: "#" * len(match[0]), name)
+    return _COUNTED.sub(lambda match: "#" * len(match[0]), name)
 
 
 def _without_repeat_suffixes(names: list[str]) -> list[str]:
@@ -200,6 +236,30 @@ def _counts(track: list[re.Match[str]]) -> bool:
     return all(n == int(numbers[0]) + i for i, n in enumerate(numbers))
 
 
+def _counts_from_one(track: list[re.Match[str]]) -> bool:
+    return _counts(track) and min(map(_number, track)) == 1
+
+
+def _after_one_letter(track: list[re.Match[str]]) -> bool:
+    """Tell whether the numbers follow a letter, as those of patients P12 and P31 do."""
+    return track[0].re is _AFTER_WORD and all(len(match["unit"]) == 1 for match in track)
+
+
+def _sharing_the_word(track: list[re.Match[str]], texts: list[str]) -> list[list[re.Match[str]]]:
+    """Return the other reading of "2 day 7", in which the word belongs to the number after it."""
+    others = [
+        _AFTER_WORD.match(t, m.start("unit")) if m.groupdict().get("unit") else None
+        for m, t in zip(track, texts, strict=True)
+    ]
+    found = [match for match in others if match and len(match["unit"]) > 2]
+    is_apart = not track[0].string[track[0].end("number")].isalpha() if found else False
+    return (
+        [found]
+        if len(found) == len(track) and is_apart and _tells_time(_AFTER_WORD, found, True)
+        else []
+    )
+
+
 def _tells_time(pattern: re.Pattern[str], track: list[re.Match[str]], known_times: bool) -> bool:
     if len({match[0].lower() for match in track}) < 2:
         return False
@@ -214,7 +274,7 @@ def _tells_time(pattern: re.Pattern[str], track: list[re.Match[str]], known_time
         # D1, D2, D3 are as often donors as days.
         letter = bool(words & set("dwhep"))
         return known_times or from_zero or not (letter and _counts(track))
-    if len(words) > 1:
+    if len(words) > 1 or max(map(_number, track)) >= _LEAST_IDENTIFIER:
         return False
     if pattern is _ALONE:
         return known_times or words != {""} or not _counts(track)
@@ -247,6 +307,8 @@ def _check_spelling(names: Sequence[str], track: list[re.Match[str]]) -> None:
             not m.string.startswith(before) and m.start("number") < len(before) for m in track
         ):
             raise AmbiguousTimesError(f"{name!r} could mean {digits} or 0.{digits}.")
+        if re.search(r"(?<![\w/])\d/$", before):
+            raise AmbiguousTimesError(f"{name!r} could be a fraction, or two times.")
         if before.endswith(":") or match.string[match.end() :].startswith(":"):
             raise AmbiguousTimesError(f"{name!r} could be hours:minutes or minutes:seconds.")
 
@@ -290,3 +352,21 @@ def to_one_unit(values: np.ndarray, units: Sequence[str]) -> tuple[np.ndarray, s
     chosen = min(used, key=lambda unit: (-votes[sizes[unit]], sizes[unit], -used[unit], unit))
     factors = np.array([sizes.get(unit, sizes[chosen]) for unit in units])
     return np.where(factors == sizes[chosen], values, values * factors / sizes[chosen]), chosen
+
+
+def read_stages(names: Sequence[str], stages: Sequence[str]) -> Times:
+    """Find a stage in every name, in any letter case. Its time is its place among the stages."""
+    places = {stage.casefold(): place for place, stage in enumerate(stages)}
+    if len(places) < max(len(stages), 2):
+        raise ValueError(f"stages must name two or more stages, each once, not {list(stages)}.")
+    # The longest first, for "late morula" beside "morula". A number may follow a word: morula2.
+    choices = (
+        re.escape(s) + (r"(?!\.?\d)" if s[-1:].isdigit() else r"(?![a-z])")
+        for s in sorted(stages, key=len, reverse=True)
+    )
+    pattern = re.compile(rf"(?<![a-z\d])(?:{'|'.join(choices)})", re.I)
+    found = [pattern.search(name) for name in names]
+    if lacking := [name for name, match in zip(names, found, strict=True) if not match]:
+        raise NoTimesError(f"None of the stages {listing(stages, 20)} is in {listing(lacking)}.")
+    values = np.array([places[match[0].casefold()] for match in found if match], float)
+    return Times(values, "", [pattern.sub(" ", name, 1) for name in names], marked=True)

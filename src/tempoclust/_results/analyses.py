@@ -71,6 +71,7 @@ class OnAxis(Result):
     bounds: np.ndarray
     conditions: Any
     unit: str
+    stages: Any = None
 
     @property
     def axis(self) -> TimeAxis:

@@ -102,8 +102,8 @@ def value_checksums(data: Measurements) -> np.ndarray:
     factors = _factors(len(samples), 0) + elapsed + samples.condition % 2
     sums = np.zeros(len(data.rows))
     for i, matrix in enumerate(data.matrices):
-        by_column = np.zeros(matrix.shape[1])
-        by_column[places.column[places.layer == i]] = factors[places.layer == i]
+        own = places.layer == i
+        by_column = np.bincount(places.column[own], factors[own], matrix.shape[1])
         for block in spans(len(sums), 2**17 // matrix.shape[1] + 1):
             values = matrix[block if len(sums) == len(matrix) else data.rows[block]]
             with np.errstate(invalid="ignore"):  # a column that is not read may hold infinity

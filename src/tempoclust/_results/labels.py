@@ -6,7 +6,7 @@ from anndata import AnnData
 from natsort import natsorted
 
 from .._arrays import cluster_means, compacted
-from .._experiment.columns import has_text_categories
+from .._parse.labels import has_text_categories
 from .._runtime.text import as_text, listing
 from .._timecourse import TimeCourse
 from .colors import SCATTERED

@@ -62,6 +62,8 @@ def design_entries(
         "times": None if by_time else design.times,
         "covariates": design.covariates or None,
         "weights": design.weights,
+        "stages": design.stages or None,
+        "baseline": design.baseline or None,
     }
     columns: dict[str, Any] = {
         "time": design.times if by_time else None,

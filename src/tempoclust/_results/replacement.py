@@ -21,6 +21,8 @@ class Replacement:
     """The values that a step will replace."""
 
     step: str
+    #: The time course, and the same with each column once, although conditions may share some.
+    whole: Measurements
     data: Measurements
 
     @classmethod
@@ -31,7 +33,8 @@ class Replacement:
                 f"{step} replaces the values, and those of a backed AnnData are in its file. Pass "
                 "copy=True, or call .to_memory() first."
             )
-        return cls(step, measure(adata, Selection(layer=layer), masked_rows(adata, None)))
+        whole = measure(adata, Selection(layer=layer), masked_rows(adata, None))
+        return cls(step, whole, whole.each_once())
 
     @property
     def originals(self) -> list[str]:

@@ -1,6 +1,11 @@
 """Names and labels as text, for comparing them and for messages."""
 
-from collections.abc import Iterable
+import csv
+import io
+import os
+import shlex
+from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 
@@ -20,3 +25,36 @@ def as_texts(given: Any) -> list[str]:
     """Return one label or several as a list of text."""
     several = isinstance(given, Iterable) and not isinstance(given, str)
     return [as_text(label) for label in (given if several else [given])]
+
+
+#: Whether the reader of a message has typed a command, and not a call.
+on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
+#: The flags that are not spelt as their keyword. --condition selects among the conditions.
+_FLAGS = {"condition": "factors"}
+
+
+def argument(name: str, value: Any = ...) -> str:
+    """Write an argument so that it works as printed: as a keyword, or as a flag.
+
+    Without a value it only names the argument. ``[...]`` stands for values that only the user has.
+    """
+    if not on_command_line.get():
+        return f"{name}={'' if value is ... else '[...]' if value == [...] else repr(value)}"
+    flag = f"--{_FLAGS.get(name, name)}"
+    if value is ... or isinstance(value, bool):
+        return flag.replace("--", "--no-") if value is False else flag
+    if isinstance(value, dict):
+        value = [f"{key}={as_text(item)}" for key, item in value.items()]
+    if isinstance(value, list):
+        line = io.StringIO()
+        csv.writer(line, lineterminator="").writerow(
+            "ABC" if value == [...] else map(as_text, value)
+        )
+        value = line.getvalue()
+    return f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+
+
+def shared_ends(names: Sequence[str]) -> tuple[str, str]:
+    """Return how all of some names start, and how they end."""
+    start = os.path.commonprefix(names)  # noqa: RUF071 (they are no paths)
+    return start, os.path.commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071

@@ -1,3 +1,5 @@
+from itertools import count
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -42,7 +44,10 @@ def clusters(adata: AnnData, key: str = "modules") -> pd.DataFrame:
     means[usable], means[~usable] = z_scores(means[usable]), np.nan
     fit = np.einsum("ij,ij->i", shapes, means[codes]) / shapes.shape[1]
     own = {"cluster": labels, "fit": at_rows(fit, course.rows, adata.n_obs), "left_out": reasons}
-    rest = adata.obs.drop(columns=key).rename(columns={name: f"{name}_obs" for name in own})
+    rest = adata.obs.drop(columns=key)
+    for name in own.keys() & set(rest.columns):
+        free = next(n for n in (name + "_obs" * i for i in count(1)) if n not in rest.columns)
+        rest = rest.rename(columns={name: free})
     return rest.assign(**own)[[*own, *rest.columns]]
 
 

@@ -4,10 +4,10 @@ import csv
 import gzip
 import io
 import re
-import unicodedata
 import warnings
+import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 from os import PathLike
@@ -17,39 +17,52 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._runtime.memory import require_room
-from .._runtime.text import as_text, listing
-from ._head import BLANKS, IDENTIFIER, Head, is_comment, read_head
+from .._runtime.files import open_text, require_readable_size
+from .._runtime.text import argument, as_text, listing
+from ._head import BLANKS, IDENTIFIER, Head, Header, is_comment, is_comment_row, read_head, tidy
 from ._numbers import MISSING, NUMBER, as_numbers, decimal_mark
+from ._workbook import sheet_as_text
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
-_HEAD_LINES = 200
+_HEAD_LINES, _LONGEST_LINE = 200, 2**22
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SPELLINGS = sorted({case(word) for word in MISSING for case in (str.lower, str.upper)} | {"NaN"})
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A table whose header is as it was typed, repeated and empty names included."""
+    """A table whose columns have no roles yet."""
 
-    names: list[str]
+    header: Header
     #: Its columns are numbered from 0. They hold numbers, or text that may spell numbers.
     cells: pd.DataFrame
     decimal: str = "."
+    _sampled: dict[int, Any] = field(default_factory=dict, init=False)
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each column."""
+        return self.header.names
+
+    def sampled(self, column: int) -> tuple[pd.Series, pd.Series]:
+        """Return the numbers and the words in a sample of a column's rows."""
+        if column not in self._sampled:
+            some = self.cells[column].iloc[:: len(self.cells) // 500 + 1]
+            self._sampled[column] = as_numbers(some, self.decimal)
+        return self._sampled[column]
 
     def text(self, column: int) -> pd.Series:
         """Return a column as tidy text, "" where it is empty."""
         values = self.cells[column].astype(object).to_numpy(na_value="")
         # Nearly every cell is plain text, which is spared two calls.
-        tidy = [v.strip() if type(v) is str and v.isascii() else _tidy(as_text(v)) for v in values]
-        return pd.Series(tidy, self.cells.index, object)
+        texts = [v.strip() if type(v) is str and v.isascii() else tidy(as_text(v)) for v in values]
+        return pd.Series(texts, self.cells.index, object)
 
     def is_numeric(self, column: int, wholly: bool = False) -> bool:
         """Tell whether a column is mostly or wholly numbers, going by a sample of the rows."""
-        some = self.cells[column].iloc[:: len(self.cells) // 500 + 1]
-        numbers, words = as_numbers(some, self.decimal)
-        return some.dtype != bool and len(words) <= (0 if wholly else numbers.count())
+        numbers, words = self.sampled(column)
+        return numbers.dtype != bool and len(words) <= (0 if wholly else numbers.count())
 
     def numbers(self, column: int, row_names: Any) -> pd.Series:
         """Return a column of measurements."""
@@ -79,24 +92,20 @@ class Grid:
 
     def find(self, what: str, name: Any) -> int:
         """Return the position of the column that an argument names, in any letter case."""
-        wanted = _tidy(as_text(name))
+        wanted = tidy(as_text(name))
         found = [i for i, known in enumerate(self.names) if known == wanted]
         found = found or [
             i for i, known in enumerate(self.names) if known.lower() == wanted.lower()
         ]
         if len(found) != 1:
-            raise ValueError(f"{what}={name!r} must name one column of {listing(self.names, 20)}.")
+            raise ValueError(
+                f"{argument(what, name)} must name one column of {listing(self.names, 20)}."
+            )
         return found[0]
 
     def take(self, rows: Any) -> "Grid":
         """Keep the rows that a mask or positions pick."""
-        return Grid(self.names, self.cells.iloc[np.asarray(rows)], self.decimal)
-
-
-def _tidy(text: str) -> str:
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
-    return text.strip()
+        return Grid(self.header, self.cells.iloc[np.asarray(rows)], self.decimal)
 
 
 def read_grid(
@@ -105,14 +114,16 @@ def read_grid(
     sheet: str | int | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
+    headless: bool = False,
 ) -> Grid:
-    """Read any table."""
+    """Read any table. If it may be `headless`, a first row of whole numbers is one of data."""
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
     is_workbook = isinstance(source, str | PathLike) and Path(source).suffix.lower() in _WORKBOOKS
     if sheet is not None and not is_workbook:
         raise ValueError(
-            "sheet= picks a sheet of an Excel workbook, and this is none. Leave it out."
+            f"{argument('sheet')} picks a sheet of an Excel workbook, and this is none. Leave it "
+            "out."
         )
     if isinstance(source, pd.DataFrame):
         return _of_frame(source, decimal or ".")
@@ -121,23 +132,19 @@ def read_grid(
     path = Path(source).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}. Check the path.")
-    # As cells, text takes several times its size, and a packed file several times that.
-    packed = is_workbook or path.suffix.lower() == ".gz"
-    size = path.stat().st_size * (24 if packed else 6)
-    require_room(size, f"Reading {path.name}", "Split the table")
     try:
         if is_workbook:
-            text = _sheet_as_text(path, sheet)
-            return _of_text(partial(io.StringIO, text), "\t", decimal)
-        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-        return _of_text(partial(opener, path, "rt", encoding=encoding), None, decimal)
+            return _of_text(partial(io.StringIO, sheet_as_text(path, sheet)), "\t", decimal)
+        require_readable_size(path)
+        return _of_text(partial(open_text, path, encoding), None, decimal, headless)
     except UnicodeError as error:
         raise ValueError(
             f"{path.name} is no {encoding.removesuffix('-sig')} text ({error}). Save it as UTF-8, "
-            "or name its encoding, such as encoding='cp1252' or 'utf-16'. An h5ad file is read "
+            f"or name its encoding, such as {argument('encoding', 'cp1252')} or 'utf-16'. An h5ad "
+            "file is read "
             "with anndata.read_h5ad."
         ) from None
-    except (ValueError, csv.Error, EOFError, gzip.BadGzipFile) as error:
+    except (ValueError, csv.Error, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"Cannot read {path.name}. {str(error).strip()}") from None
 
 
@@ -146,55 +153,49 @@ def _of_frame(frame: pd.DataFrame, decimal: str) -> Grid:
         raise ValueError("The DataFrame is empty. Pass one with a row for each gene.")
     if isinstance(frame.columns, pd.RangeIndex):
         frame = frame.rename(columns=lambda i: f"column {i}")  # positions are no times
-    names = [
-        " ".join(_tidy(as_text(part)) for part in (name if isinstance(name, tuple) else [name]))
-        for name in frame.columns
+    levels = [
+        [
+            re.sub(r"^Unnamed: \d+(_level_\d+)?$", "", as_text(name))
+            for name in frame.columns.get_level_values(i)
+        ]
+        for i in range(frame.columns.nlevels)
     ]
+    names = [" ".join(filter(None, parts)) for parts in zip(*levels, strict=True)]
+    named = zip(frame.columns.names, levels, strict=True) if len(levels) > 1 else ()
+    header = Header(names, names, {as_text(label): level for label, level in named if label})
+    columns: list[int | None] = [*range(len(names))]
     cells = frame.copy(deep=False)
     cells.index, cells.columns = pd.RangeIndex(len(frame)), pd.RangeIndex(len(names))
     if not isinstance(frame.index, pd.RangeIndex):
-        levels = frame.index.to_frame(index=False)
-        names = [as_text(name or "") for name in frame.index.names] + names
-        cells = pd.concat([levels, cells], axis=1, ignore_index=True)
-    return Grid([re.sub(r"^Unnamed: \d+$", "", name) for name in names], cells, decimal)
+        cells = pd.concat([frame.index.to_frame(index=False), cells], axis=1, ignore_index=True)
+        columns = [*[None] * frame.index.nlevels, *columns]
+    header = header.at(columns)
+    for i, name in enumerate(frame.index.names[: len(columns) - len(names)]):
+        header.names[i] = header.titles[i] = as_text(name or "")
+    return Grid(header, cells, decimal)
 
 
-def _sheet_as_text(path: Path, sheet: str | int | None) -> str:
-    """Write a sheet out as tab-separated text, so that one set of rules reads every table."""
-    try:
-        book = pd.ExcelFile(path)
-    except (ImportError, OSError):
-        raise
-    except Exception as error:  # each engine has its own errors for a file that is not its kind
-        raise ValueError(
-            f"It is no workbook ({error}). If it is text, rename it to .txt."
-        ) from None
-    with book:
-        names = book.sheet_names
-        parse = partial(pd.read_excel, book, header=None, dtype=object, keep_default_na=False)
-        if sheet is None:
-            tables = [n for n in names if len(names) == 1 or _holds_numbers(parse(n, nrows=50))]
-            sheet = tables[0] if len(tables) == 1 else None
-        if sheet is None or not (sheet in names or sheet in range(len(names))):
-            raise ValueError(f"Name one of its sheets with sheet=: {listing(names, 50)}.")
-        return str(parse(sheet).to_csv(sep="\t", header=False, index=False, lineterminator="\n"))
-
-
-def _holds_numbers(top: pd.DataFrame) -> bool:
-    return sum(bool(NUMBER.fullmatch(str(cell))) for cell in top.to_numpy().ravel()) > 2
-
-
-def _of_text(opened: Callable[[], Any], separator: str | None, decimal: str | None) -> Grid:
+def _of_text(
+    opened: Callable[[], Any], separator: str | None, decimal: str | None, headless: bool = False
+) -> Grid:
     with opened() as file:
-        head = read_head(list(islice(file, _HEAD_LINES)), separator)
-    rows = [row for row in head.rows if not is_comment(row[0])]
+        lines = list(islice(iter(partial(file.readline, _LONGEST_LINE), ""), _HEAD_LINES))
+    if max(map(len, lines), default=0) == _LONGEST_LINE:
+        raise ValueError(f"A line is longer than the limit of {_LONGEST_LINE:,} characters.")
+    if headless and lines and re.fullmatch(r"[^#\t]+(\t\d+)+\s*", lines[0]):  # HTSeq and STAR
+        rows = [line.rstrip().split("\t") for line in lines]
+        numbered = ["gene", *(f"column {i}" for i in range(2, len(rows[0]) + 1))]
+        head = Head("\t", Header(numbered, numbered), 0, rows)
+    else:
+        head = read_head(lines, separator)
+    rows, names = [row for row in head.rows if not is_comment_row(row)], head.header.names
     if not rows:
         raise ValueError("It has no rows of data under a header. Check the export.")
-    width = max(len(head.names), *map(len, rows))
+    width = max(len(names), *map(len, rows))
     # Names such as 007, NA and nan must stay as they are.
     is_text = [
         i == 0
-        or (i < len(head.names) == width and bool(IDENTIFIER.fullmatch(head.names[i])))
+        or (i < len(names) == width and bool(IDENTIFIER.fullmatch(names[i])))
         or _is_mostly_words([row[i] for row in rows[:20] if i < len(row)])
         for i in range(width)
     ]
@@ -225,7 +226,7 @@ def _of_text(opened: Callable[[], Any], separator: str | None, decimal: str | No
     if mark is None and mixed:  # the first rows held whole numbers alone
         mark = decimal_mark(chain(*(cells[i].dropna().astype(str) for i in mixed)), head.separator)
         if mark == ",":
-            return _of_text(opened, separator, mark)
+            return _of_text(opened, separator, mark, headless)
     for i in mixed:
         if mark == ",":  # pandas converts in chunks, and may have made floats of some
             cells[i] = [str(c).replace(".", ",") if isinstance(c, float) else c for c in cells[i]]
@@ -242,14 +243,16 @@ def _trimmed(head: Head, cells: pd.DataFrame, decimal: str) -> Grid:
     first = cells[0].to_numpy(na_value="")
     suspects = cells.iloc[[i for i, cell in enumerate(first) if not cell or is_comment(cell)]]
     if len(suspects):
-        cells = cells.drop(
-            suspects.index[suspects[0].notna() | suspects.isna().all(axis=1)]
-        ).reset_index(drop=True)
-    names, columns = list(map(_tidy, head.names)), list(cells.columns)
+        is_remark = [isinstance(row[0], str) and is_comment_row(row) for row in suspects.to_numpy()]
+        cells = cells.drop(suspects.index[suspects.isna().all(axis=1).to_numpy() | is_remark])
+        cells = cells.reset_index(drop=True)
+    header, columns = head.header.at(range(len(head.header.names))), list(cells.columns)
+    names = header.names
     while len(columns) > len(names) and cells[columns[-1]].isna().all():
         columns.pop()
     if len(columns) == len(names) + 1 and all(len(row) != len(names) for row in head.rows[:-1]):
-        names = ["", *names]  # R writes no header over its row names
+        header = header.at([None, *range(len(names))])  # R writes no header over its row names
+        names = header.names
     if len(columns) > len(names):
         row = cells[columns[-1]].first_valid_index()
         raise ValueError(
@@ -259,4 +262,4 @@ def _trimmed(head: Head, cells: pd.DataFrame, decimal: str) -> Grid:
     kept = [i for i, name in enumerate(names) if name or cells[i].notna().any()]
     if len(kept) < cells.shape[1]:
         cells = cells[kept].set_axis(range(len(kept)), axis=1)
-    return Grid([names[i] for i in kept], cells, decimal)
+    return Grid(header.at(kept), cells, decimal)

@@ -1,16 +1,21 @@
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from .._api.public import NoEffect, public
-from .._experiment.columns import joint_codes
-from .._parse.time_values import as_times
+from .._arrays import compacted
+from .._parse.labels import joint_codes
+from .._parse.time_values import stated_times
 from .._parse.times import unit_in
 from .._runtime.memory import require_memory, require_room
-from .._runtime.text import as_text, listing
-from ._columns import annotations, ends_in_totals, gene_table
+from .._runtime.text import as_text, as_texts, listing
+from ._genes import annotations, ends_in_totals, gene_table
 from ._grid import Grid, Source, read_grid
-from ._samples import CONDITION, assemble
+from ._samples import assemble
 
 
 @public(NoEffect("encoding", lambda a: isinstance(a.path, pd.DataFrame), "no file is read"))
@@ -21,7 +26,10 @@ def read_long(
     time: str,
     value: str,
     replicate: str | None = None,
-    condition: str | None = None,
+    condition: str | Sequence[str] | None = None,
+    covariates: str | Sequence[str] | None = None,
+    stages: Sequence[str] | None = None,
+    baseline: str | Sequence[str] | Literal[False] | None = None,
     unit: str | None = None,
     sheet: str | int | None = None,
     decimal: str | None = None,
@@ -34,8 +42,10 @@ def read_long(
     path
         A text file with any usual separator, gzipped or not; an Excel workbook; or a DataFrame.
     gene, time, value, replicate, condition
-        The names of those columns. Times are numbers, or text such as ``"24hpf"``. Without
-        `replicate`, a gene's repeated rows are numbered in their order.
+        The names of those columns. Times are numbers, or text such as ``"24hpf"``. `condition`
+        may list several, as crossed factors. Rows that nothing tells apart are replicates, in their
+        order.
+    $design
     unit
         The unit of the times, for plots.
     $file
@@ -45,32 +55,47 @@ def read_long(
     The time course in the by_time layout, set up, with NaN for measurements that have no row. Other
     columns go to `obs` if they are constant for each gene, and to `var` if for each sample.
     """
+    arguments = dict(locals())
     grid = read_grid(path, sheet=sheet, decimal=decimal, encoding=encoding)
     require_room(100 * len(grid.cells), f"Sorting {len(grid.cells):,} rows", "Split the table")
-    roles = {"gene": gene, "condition": condition, "time": time, "replicate": replicate}
-    at = {what: grid.find(what, name) for what, name in roles.items() if name is not None}
-    measure = grid.find("value", value)
-    numbers = grid.numbers(measure, grid.cells[at["gene"]].array)
+    at_gene, at_time, measure = (
+        grid.find("gene", gene),
+        grid.find("time", time),
+        grid.find("value", value),
+    )
+    given = {
+        what: [grid.find(what, name) for name in as_texts(arguments[what])]
+        for what in ("condition", "replicate", "covariates")
+        if arguments[what] is not None
+    }
+    numbers = grid.numbers(measure, grid.cells[at_gene].array)
     dtype = np.float32 if numbers.dtype == np.float32 else np.float64
     numbers = numbers.to_numpy(dtype, na_value=np.nan)
-    last = grid.take([-1]).text(at["gene"]).iloc[0]
-    if ends_in_totals(numbers[:, None], last):
+    if ends_in_totals(numbers[:, None], grid.take([-1]).text(at_gene).iloc[0]):
         grid, numbers = grid.take(range(len(numbers) - 1)), numbers[:-1]
-    keys = pd.DataFrame({what: _key(grid, i, what == "time") for what, i in at.items()})
-    times = as_times(pd.Series(keys["time"].cat.categories))
-    keys["time"] = _recoded(keys["time"].cat.codes.to_numpy(), times.times)
-    others = [i for i in range(len(grid.names)) if i not in (*at.values(), measure)]
-    row, genes = pd.factorize(keys["gene"].cat.codes.to_numpy())
-    column = joint_codes([keys[what].array for what in keys.columns[1:]])
-    if len(repeats := _repeated(row, column)):
-        _require_replicates(grid, keys, repeats[0], others)
-        order = pd.Series(row).groupby([row, column], sort=False).cumcount()
-        keys["replicate"] = pd.Categorical(order.to_numpy() + 1)
-        column = joint_codes([keys[what].array for what in keys.columns[1:]])
+
+    # The keys are the gene, then what makes a sample: by the position of their columns.
+    order = [at_gene, *given.get("condition", ()), at_time, *given.get("replicate", ())]
+    keys = pd.DataFrame({i: _key(grid, i, i == at_time) for i in order})
+    spellings = pd.Series(keys[at_time].array.unique().sort_values())
+    stages = None if stages is None else as_texts(stages)
+    times = stated_times(spellings, stages, "Give the times as numbers.")
+    keys[at_time] = _recoded(keys[at_time].cat.codes.to_numpy(), times.times)
+    others = [i for i in range(len(grid.names)) if i not in (*order, measure)]
+    content = {i: pd.factorize(grid.cells[i], use_na_sentinel=False)[0] for i in others}
+    row, genes = pd.factorize(keys[at_gene].cat.codes.to_numpy())
+    column = joint_codes([keys[i].array for i in order[1:]])
+    if len(_repeated(row, column)):
+        column = _with_sample_columns(row, column, content)
+        if len(repeats := _repeated(row, column)):
+            if replicate is not None:
+                _refuse_repeats(grid, keys.iloc[repeats[0]])
+            place = pd.Series(row).groupby([row, column], sort=False).cumcount().to_numpy()
+            column = compacted(column * (place.max() + 1) + place)
 
     shape = len(genes), column.max() + 1
     if len(keys) < shape[0] * int(shape[1]):
-        _require_one_spelling(keys)
+        _require_one_spelling(grid, keys, at_time)
     require_memory(
         8 * shape[0] * int(shape[1]),
         f"The table of {shape[0]:,} genes × {shape[1]:,} samples",
@@ -80,19 +105,19 @@ def read_long(
     values[row, column] = numbers
 
     of_gene, of_sample = _firsts(row), _firsts(column)
-    content = {i: pd.factorize(grid.cells[i])[0] for i in others}
     per_gene = [i for i in others if (content[i] == content[i][of_gene][row]).all()]
     per_sample = [i for i in others if (content[i] == content[i][of_sample][column]).all()]
     design = keys.iloc[of_sample, 1:]
     names = pd.Index(["_".join(map(as_text, parts)) for parts in design.itertuples(index=False)])
-    var = annotations(grid.take(of_sample), [i for i in per_sample if i not in per_gene], names)
-    return assemble(
-        values,
-        gene_table(grid.take(of_gene), at["gene"], per_gene),
-        var,
-        unit=unit or times.unit or unit_in(time),
-        **{what: design[what].tolist() for what in design},
-    )
+    described = [i for i in per_sample if i not in per_gene or i in given.get("covariates", ())]
+    named = [*given.get("condition", ()), *given.get("replicate", ())]
+    var = annotations(grid.take(of_sample), [*named, *described], names)
+    for what, columns in given.items():  # as they are spelt in the table
+        spelt = [grid.names[i].replace("/", "_") for i in columns]
+        arguments[what] = spelt[0] if what == "replicate" else spelt
+    labels = replace(times, times=design[at_time].to_numpy(float), unit=times.unit or unit_in(time))
+    obs = gene_table(grid.take(of_gene), at_gene, per_gene)
+    return assemble(values, obs, var, labels, None, [], arguments)
 
 
 def _firsts(codes: np.ndarray) -> np.ndarray:
@@ -128,39 +153,62 @@ def _key(grid: Grid, column: int, is_time: bool) -> pd.Categorical:
             "Fill them in, or drop them."
         )
     as_it_is = is_time and grid.cells[column].dtype.kind in "iufmM"
+    if is_time and getattr(grid.cells[column].dtype, "ordered", False):
+        return grid.cells[column].array.remove_unused_categories()
     return _recoded(codes, np.asarray(distinct.cells[column]) if as_it_is else text)
 
 
-def _require_one_spelling(keys: pd.DataFrame) -> None:
+def _require_one_spelling(grid: Grid, keys: pd.DataFrame, time: int) -> None:
     """Refuse names that are nearly the same and fill each other's gaps.
 
     Case alone is no sign: the fly's Dl and dl are two genes, and each has all its measurements.
     """
-    for what in keys.columns.drop("time"):
-        names, codes = keys[what].cat.categories.astype(str), keys[what].cat.codes.to_numpy()
+    for i in keys.columns.drop(time):
+        names, codes = keys[i].cat.categories.astype(str), keys[i].cat.codes.to_numpy()
         folded = names.str.normalize("NFKC").str.casefold().str.rstrip(".")
         if folded.is_unique:
             continue
-        twins = keys.assign(**{what: pd.factorize(folded)[0][codes]})
+        twins = keys.copy()
+        twins[i] = pd.factorize(folded)[0][codes]
         twins = twins[folded.duplicated(keep=False)[codes]]
-        apart = twins[~twins[what].isin(twins[what][twins.duplicated()])]
+        apart = twins[~twins[i].isin(twins[i][twins.duplicated()])]
         if len(apart):
-            spellings = keys[what][apart.index[apart[what] == apart[what].iloc[0]]].unique()
+            spellings = keys[i][apart.index[apart[i] == apart[i].iloc[0]]].unique()
             raise ValueError(
-                f"The {what}s {listing(spellings)} differ in spelling alone, and each lacks the "
-                "other's measurements. Spell them alike, or give them distinct names."
+                f"In the column {grid.names[i]!r}, {listing(spellings)} differ in spelling alone, "
+                "and "
+                "each lacks the other's measurements. Spell them alike, or give them distinct "
+                "names."
             )
 
 
-def _require_replicates(grid: Grid, keys: pd.DataFrame, repeat: int, others: list[int]) -> None:
-    """Refuse repeated rows, unless nothing but their order tells them apart."""
-    first = keys.iloc[repeat]
-    rows = np.all([keys[what] == first[what] for what in keys], axis=0)
-    differing = [grid.names[i] for i in others if grid.cells[i][rows].nunique() > 1]
-    conditions = [name for name in differing if CONDITION.fullmatch(name)]
-    if "replicate" in keys or (conditions and "condition" not in keys):
-        where = ", ".join(f"{what} {as_text(label)!r}" for what, label in first.items())
-        raise ValueError(
-            f"There are several values for {where}. Name the column that tells them apart, as in "
-            f"condition={(conditions or differing or ['...'])[0]!r}, or drop the repeats."
-        )
+def _n_samples(row: np.ndarray, column: np.ndarray) -> int:
+    """Return the samples that would hold all rows, if a gene's repeats were numbered."""
+    sizes = pd.Series(row * (column.max() + 1) + column).value_counts(sort=False)
+    return int(sizes.groupby(sizes.index % (column.max() + 1)).max().sum())
+
+
+def _with_sample_columns(
+    row: np.ndarray, column: np.ndarray, content: dict[int, np.ndarray]
+) -> np.ndarray:
+    """Split the samples by each column that tells the repeated rows of all genes apart alike.
+
+    A second measurement or a flag tells rows apart too, but in its own way for each gene, so that
+    it would need more samples than there are.
+    """
+    n_samples = _n_samples(row, column)
+    for codes in content.values():
+        if 0 < codes.max() < n_samples:
+            finer = pd.factorize(column * (codes.max() + 1) + codes, sort=True)[0]
+            # Where rows are missing, no gene may have had all of a time's samples.
+            if finer.max() > column.max() and _n_samples(row, finer) <= 1.25 * n_samples:
+                column = finer
+    return column
+
+
+def _refuse_repeats(grid: Grid, key: pd.Series) -> None:
+    where = ", ".join(f"{grid.names[i]} {as_text(label)!r}" for i, label in key.items())
+    raise ValueError(
+        f"There are several values for {where}, and no column tells their samples apart. Drop the "
+        "repeats, or leave replicate out."
+    )

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from .._runtime.text import argument
+
 _MISSING = "na n/a n.a. nan -nan <na> null none nd n.d. n/d missing filtered - -- – — . ?"
 _SPREADSHEET_ERRORS = "#n/a #na #div/0! #value! #num! #ref! #name? #null! #nv"
 #: In lower case.
@@ -38,7 +40,7 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
         cell = doubtful[other]
         raise ValueError(
             f"{cell!r} could mean {cell.replace(other, '')} or {cell.replace(other, '.')}. Say "
-            f"which with decimal={usual!r} or decimal={other!r}."
+            f"which with {argument('decimal', usual)} or {argument('decimal', other)}."
         )
     return other if other in doubtful else usual if doubtful else None
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 from anndata import AnnData
+from anndata.utils import make_index_unique
 
 from .._api.public import public
 from .._experiment.columns import gene_names
@@ -32,7 +33,9 @@ def _write(path: str | PathLike[str], text: str, encoding: str) -> None:
 
 def write_table(table: pd.DataFrame, path: str | PathLike[str]) -> None:
     """Write a table by gene as CSV, in which text stays text."""
-    table = table.rename(index=_inert, columns=_inert)
+    names = ["gene", *("gene_obs" if name == "gene" else _inert(name) for name in table.columns)]
+    unique = make_index_unique(pd.Index(list(map(str, names)), object))[1:]
+    table = table.rename(index=_inert).set_axis(unique, axis=1)
     for name, column in table.items():
         if column.dtype.kind not in "biufmM":
             table[name] = column.map(_inert)

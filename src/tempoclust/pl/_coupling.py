@@ -26,7 +26,7 @@ def coupling(
     metric_kwds: Mapping[str, Any] | None = None,
     log_time: bool | None = None,
     sample: str | int | None = None,
-    condition: str | None = None,
+    condition: str | Sequence[str] | None = None,
     layer: str | None = None,
     use_rep: str | None = None,
     standardize: bool | None = None,

@@ -118,11 +118,14 @@ def draw_time_axis(ax: Axes, axis: TimeAxis, log_time: bool | None) -> None:
     times, log_time = np.unique(axis.times), scale_time(ax, axis, log_time)
     shown = ax.xaxis.get_transform().transform(times)
     longest = max(len(f"{time:g}") for time in times)
-    if np.diff(shown).min() > np.ptp(shown) * 0.036 * (longest + 0.6):
+    if axis.stages:
+        names = [axis.name_of(time) for time in times]
+        ax.set_xticks(times, names, rotation=45, ha="right", rotation_mode="anchor", **LITERAL)
+    elif np.diff(shown).min() > np.ptp(shown) * 0.036 * (longest + 0.6):
         ax.xaxis.set_major_locator(FixedLocator(list(times)))
     elif not log_time:
         ax.locator_params(axis="x", steps=[1, 2, 5, 10])
-    if log_time or isinstance(ax.xaxis.get_major_locator(), FixedLocator):
+    if not axis.stages and (log_time or isinstance(ax.xaxis.get_major_locator(), FixedLocator)):
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     # One line of markers draws far faster than as many minor ticks.
     along = ax.get_xaxis_transform()
@@ -134,17 +137,24 @@ def draw_time_axis(ax: Axes, axis: TimeAxis, log_time: bool | None) -> None:
 def draw_time_cells(side: Axis, axis: TimeAxis) -> None:
     """Label one side of an image that has a cell for each time, and part its conditions."""
     ax, upright = side.axes, side is side.axes.yaxis
-    labels = [f"{time:.3g}" if abs(time) < 100 else f"{time:.0f}" for time in axis.times]
+    labels = [axis.name_of(time, ".3g" if abs(time) < 100 else ".0f") for time in axis.times]
+    is_turned = bool(axis.stages) and not upright
     inches = (ax.bbox.height if upright else ax.bbox.width) / ax.figure.dpi
     # The cells that a label takes, with some air.
-    needs = (0.2 if upright else 0.075 * max(map(len, labels)) + 0.05) * len(labels) / inches
+    needs = (
+        (0.2 if upright else 0.13 if is_turned else 0.075 * max(map(len, labels)) + 0.05)
+        * len(labels)
+        / inches
+    )
     ticks = [
         tick
         for part in axis.segments
         for tick in range(part.start, part.stop, math.ceil(needs))
         if tick == part.start or part.stop == len(labels) or part.stop - tick >= needs
     ]
-    side.set_ticks(ticks, [labels[tick] for tick in ticks], size="small")
+    side.set_ticks(
+        ticks, [labels[tick] for tick in ticks], size="small", rotation=90 * is_turned, **LITERAL
+    )
     side.set_label_text(time_label(axis), **LITERAL)
     for bound in axis.bounds[1:-1]:
         (ax.axhline if upright else ax.axvline)(bound - 0.5, c="white", lw=2)
@@ -159,7 +169,7 @@ def draw_time_cells(side: Axis, axis: TimeAxis) -> None:
 
 def time_label(axis: TimeAxis) -> str:
     """Return the label of the time axis."""
-    return f"Time ({axis.unit})" if axis.unit else "Time"
+    return "Stage" if axis.stages else f"Time ({axis.unit})" if axis.unit else "Time"
 
 
 def shortened(term: str) -> str:

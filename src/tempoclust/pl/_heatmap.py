@@ -44,7 +44,7 @@ def heatmap(
     figsize: tuple[float, float] | None = None,
     log_time: bool | None = None,
     sample: str | int | None = None,
-    condition: str | None = None,
+    condition: str | Sequence[str] | None = None,
     layer: str | None = None,
     use_rep: str | None = None,
     standardize: bool | None = None,
@@ -121,7 +121,13 @@ def heatmap(
         tall = max(4.5, 0.5 * len(groups) + 1, 0.125 * len(marked) + 1)
         wide, tall = figsize or (3.9 + 0.9 * len(axis.segments) + right, tall)
         image_width = (wide - 0.8 - right) / 1.42
-        box = (0.8 + 0.42 * image_width) / wide, 0.7 / tall, image_width / wide, 1 - 1 / tall
+        below = 0.7 + 0.07 * max(map(len, axis.stages), default=0)
+        box = (
+            (0.8 + 0.42 * image_width) / wide,
+            below / tall,
+            image_width / wide,
+            1 - (below + 0.3) / tall,
+        )
         ax = plt.figure(figsize=(wide, tall)).add_axes(box)
     inches = ax.figure.bbox.height / ax.figure.dpi * ax.get_position().height
 

@@ -27,7 +27,7 @@ def spline_fits(
     ncols: int | None = None,
     log_time: bool | None = None,
     sample: str | int | None = None,
-    condition: str | None = None,
+    condition: str | Sequence[str] | None = None,
     layer: str | None = None,
     ax: Axes | Sequence[Axes] | None = None,
     show: bool | None = None,

@@ -62,7 +62,7 @@ def trajectories(
     ncols: int | None = None,
     ylabel: str | None = None,
     sample: str | int | None = None,
-    condition: str | None = None,
+    condition: str | Sequence[str] | None = None,
     layer: str | None = None,
     use_rep: str | None = None,
     standardize: bool | None = None,

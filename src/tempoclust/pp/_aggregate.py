@@ -1,4 +1,5 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from .._experiment.matrices import matrix_of
 from .._results.preprocessing import Aggregated, design_entries
 from .._results.store import Destination
 from .._runtime.parallel import Workers
+from .._runtime.text import as_texts
 
 
 @public()
@@ -23,7 +25,9 @@ def aggregate(
     time: str | ArrayLike | Mapping[str, str],
     *,
     sample: str | None = None,
-    condition: str | None = None,
+    condition: str | Sequence[str] | None = None,
+    stages: Sequence[str] | None = None,
+    baseline: str | Sequence[str] | Literal[False] | None = None,
     n_bins: int | None = None,
     binning: Literal["width", "quantile"] = "width",
     func: Literal["mean", "sum"] = "mean",
@@ -46,7 +50,9 @@ def aggregate(
         The `obs` column of times or pseudotimes. Cells with NaN or infinity are left out. For
         lineages that share cells, map each lineage's name to its own column, NaN off the lineage.
     sample, condition
-        `obs` columns to keep apart. Samples become replicates. A lineage is a condition.
+        `obs` columns to keep apart. Samples become replicates. A lineage is a condition, and
+        a list of columns gives crossed factors.
+    $stages_and_baseline
     n_bins
         The number of bins, shared by all conditions. By default each capture time is its own, and
         a continuous time gets up to 20.
@@ -75,7 +81,8 @@ def aggregate(
         raise ValueError(f"n_bins must be a whole number from 2 to that of cells, not {n_bins!r}.")
     require_count("min_cells", min_cells, 0)
     matrix, rows = matrix_of(cells, layer), masked_rows(cells, mask_obs)
-    table, found_unit = cell_memberships(cells, time, sample, condition, rows)
+    stages = None if stages is None else as_texts(stages)
+    table, stated = cell_memberships(cells, time, sample, condition, stages, rows)
     table["point"], times = time_bins(table["time"].to_numpy(), n_bins, binning)
     var, group = cell_groups(table, times, cells.n_vars)
     var["n_cells"] = np.bincount(group, minlength=len(var))
@@ -88,7 +95,10 @@ def aggregate(
     values /= np.maximum(counts, 1) if func == "mean" else 1
     dtype = np.float32 if matrix.dtype == np.float32 and func == "mean" else np.float64
     adata = AnnData(values.T.astype(dtype, order="C"), obs=cells.var.copy(), var=var)
-    changes = design_entries(adata, design_of(adata, layout="by_time"), unit or found_unit)
+    design = design_of(adata, layout="by_time", baseline=baseline)
+    changes = design_entries(
+        adata, replace(design, stages=stated.stages if n_bins is None else ()), unit or stated.unit
+    )
     changes["uns"][Aggregated.tool] = Aggregated(params=params).entry()
     Destination(adata).write(**changes)
     return adata

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
@@ -22,7 +24,7 @@ def dynamic(
     block: bool | None = None,
     trend: bool = True,
     sample: str | int | None = None,
-    condition: str | None = None,
+    condition: str | Sequence[str] | None = None,
     layer: str | None = None,
     mask_obs: str | ArrayLike | None = None,
     n_jobs: int | None = None,
@@ -79,11 +81,11 @@ def dynamic(
     if subset and adata.isbacked and not copy:
         raise ValueError("A backed AnnData cannot be subset in place. Pass copy=True.")
     data = call.measurements()
-    model = change_model(data.samples, df, block)
+    model = change_model(data.each_once().samples, df, block)
     if np.nanmax(data.values, initial=0) > 1000 and np.nanmin(data.values) >= 0:
         log.warning("the test needs log values, and these look linear: see tc.pp.normalize")
     with call.workers() as workers:
-        test = model.test(data, workers, trend)
+        test = model.test(data.each_once(), workers, trend)
     means, pvalues = data.means().T, test.pvalues()
     segments = data.samples.time_axis.segments
     ranges = [np.fmax.reduce(means[s]) - np.fmin.reduce(means[s]) for s in segments]

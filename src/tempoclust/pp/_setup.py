@@ -23,6 +23,8 @@ def setup(
     condition: PerColumn = None,
     replicate: PerColumn = None,
     covariates: str | Sequence[str] | None = None,
+    stages: Sequence[str] | None = None,
+    baseline: str | Sequence[str] | Literal[False] | None = None,
     weights: str | Literal[False] | None = None,
     unit: str | None = None,
     copy: bool = False,
@@ -46,10 +48,9 @@ def setup(
     layers
         The layers that belong to the time course. In by_time they are averaged in place of `X`.
     condition, replicate
-        The condition or replicate of each column: a `var` column, a sequence or a mapping.
-    covariates
-        `var` columns of nuisance variables, such as the batch, for which :func:`dynamic` and the
-        strength of genes in `modules` allow. Text, and whole numbers that repeat, are factors.
+        The condition or replicate of each column: a `var` column, a sequence or a mapping. For
+        crossed factors, `condition` takes a list of `var` columns.
+    $design
     weights
         Precisions: a `var` column with one for each sample, or a layer with one for each value, as
         from voom. Means, tests and splines take them. False removes them.
@@ -80,6 +81,8 @@ def setup(
         replicate=replicate,
         covariates=covariates,
         weights=weights,
+        stages=stages,
+        baseline=baseline,
     )
     if design.weights is not None:
         read_weights(adata, design.weights, np.arange(adata.n_vars))

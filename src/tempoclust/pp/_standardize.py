@@ -50,11 +50,18 @@ def standardize(
     conditions = conditions or ("joint" if method == "zscore" else "separate")
     params, destination = recorded(locals()), Destination(adata, copy)
     old = Replacement.of(adata, "standardize", layer, copy)
-    data, axis = old.data, old.data.samples.time_axis
+    data, axis = old.whole, old.whole.samples.time_axis
+    if data.samples.is_copy.any() and (method, conditions) == ("zscore", "separate"):
+        raise ValueError(
+            "The conditions share a baseline, which cannot have a scale for each. Pass "
+            "conditions='joint'."
+        )
     means = interpolated(data.means(), axis)
     new, n_lost = standardized(
         data.values, data.samples.point, means, axis, method, conditions == "joint"
     )
+    if data is not old.data:
+        new = new[:, ~data.samples.is_copy]
     if n_lost:
         log.warning(f"{n_lost:,} constant or empty trajectories have no z-scores, and are NaN")
     if len(axis.conditions) > 1:

@@ -30,7 +30,7 @@ def choose_k(
     metric: str | None = None,
     metric_kwds: Mapping[str, Any] | None = None,
     sample: str | int | None = None,
-    condition: str | None = None,
+    condition: str | Sequence[str] | None = None,
     layer: str | None = None,
     use_rep: str | None = None,
     standardize: bool | None = None,

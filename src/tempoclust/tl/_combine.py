@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 
 from .._api.call import Call
 from .._api.public import public
-from .._experiment.columns import joint_codes
 from .._experiment.selection import Selection
+from .._parse.labels import joint_codes
 from .._results.colors import SCATTERED
 from .._results.labels import named, numbered, one_row_of_each
 from .._results.load import load_partition

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._cluster.modules.finder import ModuleSearch
 from .._experiment.change import strength
 from .._results.partitions import Modules
 from .._runtime import log
+from .._timecourse import TimeCourse
 
 _NONE_FOUND = (
     ": no shape stands out from smooth noise. To divide the genes all the same, give the number of "
@@ -30,7 +32,7 @@ def modules(
     *,
     resolution: float = 1.0,
     sample: str | int | None = None,
-    condition: str | None = None,
+    condition: str | Sequence[str] | None = None,
     layer: str | None = None,
     use_rep: str | None = None,
     standardize: bool | None = None,
@@ -82,7 +84,11 @@ def modules(
             "tc.tl.penalized_kmeans or tc.tl.tight with standardize=False."
         )
     data = call.measurements(replace(call.selection, standardize=None))
-    course = data.course(needs_variation=True)
+    whole = course = data.course(needs_variation=True)
+    if data.samples.is_copy.any():  # a shared baseline counts once, or its noise would be a shape
+        own = np.bincount(data.samples.point, ~data.samples.is_copy) > 0
+        data = data.each_once()
+        course = TimeCourse(whole.values[:, own], whole.rows, data.samples.axis)
     if course.values.shape[1] < 3:
         raise ValueError(
             "At two time points a gene can only rise or fall, so there are no shapes to find. Use "
@@ -103,7 +109,7 @@ def modules(
         + ("" if n_modules else _NONE_FOUND)
     )
     result = Modules(
-        labels=call.labels(found.codes, replace(course, values=z_scores(course.values))),
+        labels=call.labels(found.codes, replace(whole, values=z_scores(whole.values))),
         confidence=at_rows(found.confidence, course.rows, adata.n_obs),
         n_modules=n_modules,
         tails=found.tails,

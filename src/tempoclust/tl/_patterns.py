@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
@@ -19,7 +21,7 @@ def patterns(
     cutoff: float = 0.5,
     min_size: int = 1,
     sample: str | int | None = None,
-    condition: str | None = None,
+    condition: str | Sequence[str] | None = None,
     layer: str | None = None,
     use_rep: str | None = None,
     standardize: bool | None = None,

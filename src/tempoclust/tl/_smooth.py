@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from anndata import AnnData
@@ -21,7 +21,7 @@ def smooth(
     lam: float | None = None,
     n_points: int = 20,
     sample: str | int | None = None,
-    condition: str | None = None,
+    condition: str | Sequence[str] | None = None,
     layer: str | None = None,
     use_rep: str | None = None,
     standardize: bool | None = None,
@@ -71,7 +71,7 @@ def smoothing_scan(
     *,
     n_points: int = 20,
     sample: str | int | None = None,
-    condition: str | None = None,
+    condition: str | Sequence[str] | None = None,
     layer: str | None = None,
     use_rep: str | None = None,
     standardize: bool | None = None,

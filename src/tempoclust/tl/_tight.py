@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from inspect import signature
 from typing import Any
@@ -38,7 +38,7 @@ def tight(
     metric: str | None = None,
     metric_kwds: Mapping[str, Any] | None = None,
     sample: str | int | None = None,
-    condition: str | None = None,
+    condition: str | Sequence[str] | None = None,
     layer: str | None = None,
     use_rep: str | None = None,
     standardize: bool | None = None,
@@ -141,7 +141,7 @@ def tight_sweep(
     metric: str | None = None,
     metric_kwds: Mapping[str, Any] | None = None,
     sample: str | int | None = None,
-    condition: str | None = None,
+    condition: str | Sequence[str] | None = None,
     layer: str | None = None,
     use_rep: str | None = None,
     standardize: bool | None = None,
