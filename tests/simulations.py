@@ -120,3 +120,10 @@ KINDS = [
     stages,
     replicated,
 ]
+
+
+def counts(rng, n_genes, depth, level=4.0, effects=0.0):
+    """Negative binomial counts about flat genes, or about `effects` in log2."""
+    means = rng.lognormal(level, 1.8, (n_genes, 1)) * depth * 2.0**effects
+    size = 1 / (0.04 * rng.lognormal(0, 0.4, (n_genes, 1)))
+    return rng.poisson(rng.gamma(size, means / size)).astype(float)

@@ -37,7 +37,7 @@ def test_numpys_scalars_are_taken():
     ("call", "message"),
     [
         (lambda a: tc.pp.dynamic(a, block="batch"), "block must be True or False"),
-        (lambda a: tc.pp.normalize(a, size_factors="lib"), "size_factors must be"),
+        (lambda a: tc.pp.normalize(a, size_factors="lib"), "'lib' is no column"),
         (lambda a: tc.pp.dynamic(a, fdr=np.nan), "fdr must be a number"),
         (lambda a: tc.tl.kmeans(a, 3, init="ward", n_init=5), "n_init has no effect"),
         (lambda a: tc.tl.penalized_kmeans(a, 3, prior_strength=4), "prior_strength has no"),

@@ -120,7 +120,14 @@ def test_a_second_run_removes_what_the_first_wrote_and_nothing_else(tmp_path):
     (tmp_path / "crosstab.png").rename(tmp_path / "kept.png")
     assert main(["-o", str(tmp_path), "--format", "svg"]) == 0
     figures = {f"modules{kind}.svg" for kind in ("", "_panels", "_heatmap")}
-    expected = {"clustered.h5ad", "clusters.csv", "pam_dtw.png", "kept.png", *figures}
+    expected = {
+        "clustered.h5ad",
+        "clusters.csv",
+        "pam_dtw.png",
+        "kept.png",
+        "samples.svg",
+        *figures,
+    }
     assert {path.name for path in tmp_path.iterdir()} == expected
 
 

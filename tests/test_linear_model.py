@@ -151,14 +151,10 @@ def test_weights_make_unequal_noise_harmless(by_value, tmp_path):
 
 @pytest.mark.parametrize("lost", [0, 0.1])
 def test_a_weight_of_two_is_a_sample_given_twice(lost):
-    weighted = noise(50, replicate=list("abc") * 5, w=[2.0, 1, 1] * 5)
+    weighted = noise(50, w=[2.0, 1, 1] * 5)
     weighted.X[np.random.default_rng(0).random(weighted.shape) < lost] = np.nan
     columns = np.r_[0:15, 0:15:3]
-    twice = by_time(
-        weighted.X[:, columns],
-        weighted.var["time"].to_numpy()[columns],
-        replicate=weighted.var["replicate"].to_numpy()[columns],
-    )
+    twice = by_time(weighted.X[:, columns], weighted.var["time"].to_numpy()[columns])
     tc.pp.setup(weighted, weights="w")
     assert_same(tc.get.trajectories(weighted), tc.get.trajectories(twice), rtol=1e-9)
     curves = (tc.tl.smooth(x, lam=0.1, copy=True).obsm["spline"] for x in (weighted, twice))

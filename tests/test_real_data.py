@@ -1,6 +1,7 @@
 """Every public data set, from its file to modules, with nothing but what it needs to be read."""
 
 import anndata as ad
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import real_file
@@ -56,10 +57,25 @@ def test_a_table_with_its_sheet(name):
     assert sorted(adata.var["time"]) == sorted(pd.read_csv(sheet)["time"])
     if adata.X.max() > 1000:
         tc.pp.normalize(adata)
+    else:
+        tc.pp.qc(adata)
+    assert adata.var["qc_pass"].all()
     tc.pp.dynamic(adata)
+    assert "tempoclust_detection" not in adata.uns
     tc.tl.modules(adata)
     assert adata.obs["dynamic_pvalue"].count() > 0.8 * adata.n_obs
     assert len(tc.get.profiles(adata)) == adata.uns["modules"]["n_modules"] > 0
+
+
+def test_failed_libraries_planted_in_fission():
+    name, bad = "tidy/leong2014_fission", [2, 10, 11, 25]
+    adata = tc.read_table(real_file(f"{name}.csv.gz"), samples=real_file(f"{name}.samples.csv"))
+    cleaned = adata[:, ~np.isin(np.arange(36), bad)].copy()
+    shares = [4e-5, 0.02, 0.001, 0.05]
+    adata.X[:, bad] = np.random.default_rng(0).binomial(adata.X[:, bad].astype(int), shares)
+    ours, theirs = (tc.get.trajectories(tc.pp.normalize(x, copy=True)) for x in (adata, cleaned))
+    varies = theirs.std(axis=1) > 0
+    assert (ours[varies].corrwith(theirs[varies], axis=1) > 0.9).mean() > 0.99
 
 
 @pytest.mark.parametrize("name", AS_SAVED)

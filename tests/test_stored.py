@@ -74,7 +74,7 @@ def slots(adata):
 def test_format_1_results_own_the_slots_that_new_ones_do():
     old, new = ad.read_h5ad(FIXTURES[0]), with_every_result()
     keys = [key for key, entry in new.uns.items() if is_ours(entry) and "part_of" not in entry]
-    for key in set(keys) - {"normalize", "standardize"}:
+    for key in set(keys) - {"normalize", "standardize", "qc"}:
         after = [slots(tc.tl.similar(x, "gene1", key_added=key, copy=True)) for x in (old, new)]
         for name, before in slots(old).items():
             assert before - after[0][name] == before - after[1][name], key

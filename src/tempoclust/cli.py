@@ -65,7 +65,23 @@ def _parser() -> argparse.ArgumentParser:
     add("--decimal", choices=(".", ","), metavar="MARK", help="of a table, if it is ambiguous")
     add("--encoding", help="of a table (default: UTF-8)")
     add("--no-normalize", action="store_true", help="leave linear values, such as counts, unlogged")
-    add("--no-size-factors", action="store_true", help="take logs only: for selected genes")
+    add(
+        "--size-factors",
+        nargs="?",
+        const=True,
+        metavar="NAME",
+        help="insist on size factors, or take them from this column of the sheet",
+    )
+    add(
+        "--no-size-factors",
+        action="store_const",
+        const=False,
+        dest="size_factors",
+        help="take logs only",
+    )
+    add("--no-qc", action="store_true", help="use every sample, unchecked and unweighted")
+    add("--keep", action="append", metavar="SAMPLE", help="use a sample although it fails")
+    add("--drop", action="append", metavar="SAMPLE", help="leave a sample out")
     add("--sample", help="cluster one sample, by name (default: their mean)")
     add(
         "--condition",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import scanpy as sc
 from scipy import sparse, stats
-from timing import compare, in_new_process, report, seconds
+from timing import by_time, compare, in_new_process, in_r, report, seconds
 
 import tempoclust as tc
 
@@ -40,6 +40,64 @@ def bench_dynamic():
         mine = np.median([seconds(partial(tc.pp.dynamic, adata)) for _ in range(4)][1:])
         work = f"dynamic, 60,000 × 36, {missing:.0%} missing"
         report(work, mine, "scipy f_oneway", theirs, 20, "the peer on 2,000 genes, × 30")
+
+
+_VOOM = "voom(calcNormFactors(DGEList(x)), design)"
+_TREND = (
+    "log2(t(t(x) / calcNormFactors(x, method = 'RLE') / proportions(colSums(x)) / ncol(x)) + 1)"
+)
+
+
+def _counts(n, n_replicates, seed):
+    """Counts at 12 times, whose first tenth changes."""
+    rng, times = np.random.default_rng(seed), np.repeat(np.arange(12), n_replicates)
+    effects = rng.normal(0, 0.2, (n, 12)).cumsum(axis=1) * (np.arange(n) < n // 10)[:, None]
+    means = (
+        rng.lognormal(4, 1.8, (n, 1)) * rng.lognormal(0, 0.3, len(times)) * 2 ** effects[:, times]
+    )
+    size = 1 / (0.04 * rng.lognormal(0, 0.4, (n, 1)))
+    return by_time(rng.poisson(rng.gamma(size, means / size)).astype(float), times)
+
+
+def _limma(adata, values, trend):
+    """Return limma's time, and the genes that it finds."""
+    elapsed, *fdr = in_r(
+        adata.X,
+        "edgeR",
+        f"{{design <- model.matrix(~ factor(rep(1:12, each = {adata.n_vars // 12}))); "
+        f"eBayes(lmFit({values}, design), trend = {trend})}}",
+        'topTable(fit, 2:12, Inf, sort.by = "none")$adj.P.Val',
+    )
+    return elapsed, np.array(fdr) <= 0.05
+
+
+def _from_counts(adata):
+    tc.pp.dynamic(adata := tc.pp.normalize(adata, copy=True))
+    return adata.obs["dynamic"].to_numpy()
+
+
+def bench_counts():
+    adata = _counts(60_000, 3, 0)
+    mine = np.median([seconds(partial(_from_counts, adata)) for _ in range(4)][1:])
+    with TemporaryDirectory() as folder:
+        adata.write_h5ad(path := Path(folder, "counts.h5ad"))
+        _, peak = in_new_process(
+            f"import anndata, tempoclust as tc; a = anndata.read_h5ad({str(path)!r}); "
+            "tc.pp.normalize(a); tc.pp.dynamic(a)"
+        )
+    theirs, _ = _limma(adata, _VOOM, "FALSE")
+    report(
+        "normalize + dynamic, 60,000 × 36", mine, "voom + eBayes", theirs, 5, f"peak {peak:.0f} MB"
+    )
+    for n_replicates in (2, 3):
+        adata = _counts(20_000, n_replicates, 1)
+        mine = seconds(partial(_from_counts, adata))
+        theirs, found = _limma(adata, _TREND, "TRUE")
+        ours, peer = (
+            f"{x[:2000].sum()} and {x[2000:].sum()}" for x in (_from_counts(adata), found)
+        )
+        note = f"true and false findings: {ours}; the peer's {peer}"
+        report(f"the same, 20,000 × {adata.n_vars}", mine, "limma-trend", theirs, note=note)
 
 
 def bench_aggregate():

@@ -74,8 +74,10 @@ def test_real_logs_are_refused(name):
 
 @pytest.mark.parametrize("step", [tc.pp.normalize, tc.pp.standardize])
 def test_layouts_agree_and_originals_are_no_samples(step, tmp_path):
-    cube, times = linear("counts").reshape(4000, 2, 3), ["0h", "2h", "12h"]
-    expected = tc.get.trajectories(step(by_time(linear("counts"), [0, 2, 12] * 2), copy=True))
+    values = linear("counts" if step is tc.pp.normalize else "small")
+    cube, times = values.reshape(4000, 2, 3), ["0h", "2h", "12h"]
+    plain = by_time(values.copy(), [0, 2, 12] * 2, replicate=list("aaabbb"))
+    expected = tc.get.trajectories(step(plain, copy=True))
     for adata in (
         layered({name: cube[:, i] for i, name in enumerate("ab")}, times),
         layered({name: cube[..., i] for i, name in enumerate(times)}, list("ab")),
@@ -86,7 +88,7 @@ def test_layouts_agree_and_originals_are_no_samples(step, tmp_path):
 
 @pytest.mark.parametrize("step", [tc.pp.normalize, tc.pp.standardize])
 def test_a_view_leaves_its_parent_alone(step):
-    adata = by_time(linear("counts").astype("float32"))
+    adata = by_time(linear("tpm").astype("float32"))
     before, view = contents(adata), adata[100:]
     step(view)
     assert_same(contents(adata), before)

@@ -96,7 +96,7 @@ def test_enrichment_equals_fishers_test(clustered, tmp_path):
     tc.tl.enrich(clustered, "k", SETS)
     table, labels = (
         reloaded(clustered, tmp_path).uns["enrich"]["table"],
-        clustered.obs["k"].dropna(),
+        clustered.obs["k"],
     )
     assert list(table["cluster"] + table["term"]) == ["0a", "0b", "1b", "1a"]
     for line in table.itertuples():

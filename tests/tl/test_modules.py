@@ -81,7 +81,7 @@ def test_the_parts_of_a_continuum_are_distinct():
 def test_densities_integrate_to_one():
     x = stats.uniform_direction(4).rvs(200_000, random_state=0)
     noise = background.Background.over_time(
-        TimeAxis.of_positions(5), np.array([1.0, 2, 2, 3, 1]), x
+        TimeAxis.of_positions(5), np.diag(1 / np.array([1.0, 2, 2, 3, 1])), x
     )
     assert np.exp(noise.log_densities(x)).mean(axis=1) == pytest.approx(1, rel=0.1)
     table = mixture.integrals(4, 10.0)

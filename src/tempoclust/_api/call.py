@@ -22,6 +22,7 @@ from anndata import AnnData
 from .._experiment.columns import masked_rows
 from .._experiment.curves import DERIVATIVE, axis_of, kind_of
 from .._experiment.measurements import Measurements, measure
+from .._experiment.scale import refuse_counts
 from .._experiment.selection import Selection
 from .._metrics.table import Metric
 from .._metrics.trajectories import Trajectories
@@ -127,6 +128,8 @@ class Call:
         )
         data = self.measurements(selection, rows)
         self.params |= {"metric": metric.name, "metric_kwds": metric.options}
+        if selection.standardize or metric.entry.needs_variation:
+            refuse_counts(data.stored)
         return as_trajectories(data, metric)
 
     def course_for_numbering(self, selection: Selection, rows: np.ndarray) -> TimeCourse | None:
@@ -142,18 +145,27 @@ class Call:
         return numbered(self.adata.n_obs, codes, course)
 
     def store(
-        self, result: Result, *, keep: Any = None, run: Any = None, **params: Any
+        self,
+        result: Result,
+        *,
+        keep: Any = None,
+        run: Any = None,
+        also: Mapping[str, Any] | None = None,
+        **params: Any,
     ) -> AnnData | None:
         """Replace what the key holds, keep the rows of a mask, and return the copy, if any.
 
-        `params` are recorded in place of the arguments. For `run`, see `Fingerprint`.
+        `params` are recorded in place of the arguments. For `run`, see `Fingerprint`. `also`
+        are entries of `uns` that describe the data, and belong to no result.
         """
         result = replace(result, key=self.key, params=self.params | params)
         fingerprint = None
         if self._data is not None or result.label_inputs or isinstance(result, Partition):
             found = Fingerprint.of(self.adata, result, self._data, run)
             fingerprint = found.as_matrix(self.adata.n_obs)
-        return self._destination.write(keep, **self._claim.changes(result, fingerprint))
+        changes = self._claim.changes(result, fingerprint)
+        changes["uns"] |= also or {}
+        return self._destination.write(keep, **changes)
 
 
 def with_defaults(

@@ -86,6 +86,6 @@ def print_design(data: Measurements) -> None:
     if design.lenders and design.conditions is not None:
         shared = design.conditions.categories[sorted(set(design.lenders.values()))]
         print(f"baseline, shared by the conditions that lack its time: {listing(shared, 20)}")
-    if design.covariates:
-        print(f"covariates: {listing(design.covariates, 20)}")
+    if samples.covariates:
+        print(f"covariates: {listing(samples.covariates, 20)}")
     print(f"in obs: {listing(adata.obs.columns, 40)}")

@@ -11,7 +11,8 @@ from anndata import AnnData
 
 import tempoclust as tc
 
-from .._results.load import load_partition
+from .._results.load import kind_under, load_partition
+from .._results.preprocessing import SampleQuality
 from .._runtime.files import staging_folder
 from ..io._write import write_table
 
@@ -23,6 +24,9 @@ _MOST_PANELS = 36
 
 def _figures(adata: AnnData, keys: list[str], log_time: bool | None) -> Iterator[str]:
     """Draw each figure, and yield its name."""
+    if kind_under(adata, SampleQuality.tool):
+        tc.pl.samples(adata, layer=adata.uns["qc"]["params"].get("layer"), show=False)
+        yield "samples"
     for key in keys:
         tc.pl.trajectories(adata, key, panels=False, log_time=log_time, show=False)
         yield key

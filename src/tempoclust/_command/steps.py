@@ -8,8 +8,11 @@ from anndata import AnnData
 
 import tempoclust as tc
 
-from .._models.scaling import sign_of_logs
-from .._results.replacement import Replacement
+from .._experiment.columns import masked_rows
+from .._experiment.measurements import Measurements
+from .._experiment.scale import sign_of_logged
+from .._experiment.selection import Selection
+from .._experiment.stored import stored_values
 from .input import print_design, read_input
 from .output import H5AD, TABLE, write_results
 
@@ -20,15 +23,13 @@ def run(args: argparse.Namespace) -> None:
         tc.settings.max_memory = args.max_memory
     if args.output.exists() and not args.output.is_dir():
         raise ValueError(f"{args.output} is a file. Give -o a folder.")
-    if args.no_normalize and args.no_size_factors:
-        raise ValueError("--no-size-factors has no effect with --no-normalize. Leave it out.")
     adata = read_input(args)
     for given, name in product((*args.input, args.samples), (H5AD, TABLE)):
         if given and (args.output / name).exists() and (args.output / name).samefile(given):
             raise ValueError(
                 f"The result would overwrite the input, {given}. Give -o another folder."
             )
-    _normalize(adata, args)
+    _prepare(adata, args)
     keys = _cluster(adata, args)
     written, removed = write_results(adata, keys, args.output, args.format, args.log_time)
     for path in written:
@@ -37,21 +38,35 @@ def run(args: argparse.Namespace) -> None:
         print("removed", path, "(from an earlier run)")
 
 
-def _normalize(adata: AnnData, args: argparse.Namespace) -> None:
-    found = Replacement.of(adata, "normalize", args.layer, copy=False)
-    print_design(found.whole)
-    if args.no_normalize:
-        return
-    if sign := "that is on record" if found.is_done else sign_of_logs(found.data.values):
-        print(f"took the values as logged already: {sign}")
-        return
-    tc.pp.normalize(adata, layer=args.layer, size_factors=False if args.no_size_factors else None)
-    done = adata.uns["normalize"]
-    factors = done["size_factors"]["size_factor"]
-    print(
-        f"normalised linear values: log2(value / size factor + {done['pseudocount']:g}), with size "
-        f"factors from {factors.min():.3g} to {factors.max():.3g}"
+def _prepare(adata: AnnData, args: argparse.Namespace) -> None:
+    """Print the design, take logs of linear values, and check the samples."""
+    stored = stored_values(
+        adata, Selection(layer=args.layer), masked_rows(adata, None), with_failed=True
     )
+    print_design(Measurements(stored, stored))
+    if sign := sign_of_logged(stored):
+        print(f"took the values as logged already: {sign}")
+    if args.size_factors and (sign or args.no_normalize):
+        raise ValueError(
+            "The values are not normalised, so size factors have no effect. Leave them out."
+        )
+    if args.no_normalize:
+        tc.pp.setup(adata, scale="log" if sign else "linear")
+    elif not sign:
+        tc.pp.normalize(adata, layer=args.layer, size_factors=args.size_factors, qc=False)
+        done = adata.uns["normalize"]
+        factors = done["size_factors"]["size_factor"]
+        print(
+            f"normalised linear values: log2(value / size factor + {done['pseudocount']:g}), with "
+            f"size factors from {factors.min():.3g} to {factors.max():.3g}"
+        )
+    if args.no_qc and (args.keep or args.drop):
+        raise ValueError("--keep and --drop have no effect with --no-qc. Leave it out.")
+    # What an h5ad says of its samples may be the user's own word.
+    if not args.no_qc and (args.keep or args.drop or "qc_pass" not in adata.var):
+        tc.pp.qc(adata, keep=args.keep, drop=args.drop, layer=args.layer)
+        passed = adata.uns["qc"]["samples"]["pass"]
+        print(f"{passed.sum()} of {len(passed)} samples pass the checks of quality")
 
 
 def _cluster(adata: AnnData, args: argparse.Namespace) -> list[str]:

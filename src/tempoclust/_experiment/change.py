@@ -6,6 +6,8 @@ import numpy as np
 
 from .._models.linear import least_squares, rank
 from .._models.moderation import Test, moderated_f
+from .._models.noise import MOST_SAMPLES, Noise, fit_noise
+from .._runtime import log
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Workers
 from .._runtime.text import listing
@@ -15,7 +17,7 @@ from .measurements import Measurements
 from .samples import Samples
 
 #: Beyond this many samples, decomposing the design would take longer than finding modules.
-_MOST_SAMPLES = 2000
+_MOST_TESTED = 2000
 
 
 @dataclass(frozen=True)
@@ -29,18 +31,26 @@ class ChangeModel:
     #: Whether each replicate has an offset of its own.
     blocked: bool
 
-    def test(self, data: Measurements, workers: Workers, trend: bool = True) -> Test:
+    def noise(self, samples: Samples, values: np.ndarray, weights: np.ndarray | None) -> Noise:
+        """Estimate what the weights do not say yet of the samples' noise."""
+        if len(samples) > MOST_SAMPLES:
+            return Noise()
+        return fit_noise(values, weights, self.changing, samples.lags() if self.blocked else [])
+
+    def test(self, data: Measurements, noise: Noise, workers: Workers, trend: bool = True) -> Test:
         """Compare the two for every row."""
-        designs = self.changing, self.constant
-        (full, null), level = least_squares(data.values, data.weights, designs, workers)
+        weights, designs = data.weights, (self.changing, self.constant)
+        if noise.weights is not None:
+            weights = noise.weights if weights is None else weights * noise.weights
+        (full, null), level = least_squares(
+            data.values, weights, designs, workers, noise.correlation
+        )
         return moderated_f(full, null, level if trend else None)
 
 
 def _is_blocked(samples: Samples, block: bool | None) -> bool:
     """Tell whether replicates get offsets: by default, if they are followed over time."""
-    visits = np.bincount(
-        np.unique(samples.replicate * len(samples) + samples.point) // len(samples)
-    )
+    visits = samples.visits
     several = len(visits) > samples.origin.max() + 1
     if block and not (several and visits.max() > 1):
         raise ValueError(
@@ -87,12 +97,28 @@ def change_model(samples: Samples, df: int | None, block: bool | None) -> Change
                 "more time points than df. Lower df, or select genes by their fold change."
             )
         model = ChangeModel(design_matrix(nuisance, samples), changing, "spline", blocked)
-    if samples.covariates and rank(model.changing) == rank(model.constant):
-        raise ValueError(
-            f"The covariates {listing(samples.covariates)} change with the time, so their effect "
-            "cannot be told from that of time. Drop them with tc.pp.setup(adata, covariates=[])."
-        )
+    _require_separable(samples, model)
     return model
+
+
+def _require_separable(samples: Samples, model: ChangeModel) -> None:
+    """Name the covariates that cannot be told from a time or from a condition."""
+    points = design_matrix("point", samples) if samples.covariates else np.empty(0)
+    confounded = []
+    for name, values in samples.covariates.items():
+        own = design_matrix("covariates", replace(samples, covariates={name: values}))
+        if rank(np.c_[points, own]) < rank(points) + rank(own) - 1:
+            confounded.append(name)
+    if confounded and rank(model.changing) == rank(model.constant):
+        raise ValueError(
+            f"The covariates {listing(confounded)} change with the time, so their effect cannot be "
+            "told from that of time. Drop them with tc.pp.setup(adata, covariates=[])."
+        )
+    if confounded:
+        log.warning(
+            f"some times or conditions share no level of {listing(confounded)} with the others. A "
+            "difference between those is not tested, and stays in the trajectories"
+        )
 
 
 def strength(data: Measurements, course: TimeCourse, workers: Workers) -> np.ndarray:
@@ -102,10 +128,12 @@ def strength(data: Measurements, course: TimeCourse, workers: Workers) -> np.nda
     constant leaves, which need no estimate of the noise.
     """
     samples = data.samples
-    if len(samples) <= _MOST_SAMPLES and (
+    if len(samples) <= _MOST_TESTED and (
         model := _by_time_point(samples, _is_blocked(samples, None))
     ):
-        return np.nan_to_num(model.test(data.take(course.rows), workers).statistic, posinf=1e30)
+        data = data.take(course.rows)
+        noise = model.noise(samples, data.values, data.weights)
+        return np.nan_to_num(model.test(data, noise, workers).statistic, posinf=1e30)
     firsts = np.diff(samples.point, prepend=-1) > 0
     points = replace(samples.take(firsts), covariates={})
     (fit,), _ = least_squares(course.values, None, [design_matrix("origin", points)], workers)

@@ -50,8 +50,9 @@ class Design:
     #: One label for each column.
     replicates: pd.Categorical | None
     conditions: pd.Categorical | None
-    #: The columns of var that hold nuisance variables, such as the batch.
-    covariates: tuple[str, ...]
+    #: The columns of var that hold nuisance variables, such as the batch; None if none was
+    #: stated, so that their names decide.
+    covariates: tuple[str, ...] | None
     #: The column of var, or the layer, that holds the precision of each measurement.
     weights: str | None
     #: The name of each time from 0 on, if those are stages.
@@ -59,6 +60,8 @@ class Design:
     #: The conditions that were said to hold a shared first time, and what follows: see `lenders`.
     baseline: tuple[str, ...]
     lenders: dict[int, int]
+    #: "log" or "linear", if the user has said which the values are.
+    scale: str | None
 
 
 def design_of(
@@ -73,6 +76,7 @@ def design_of(
     stages: Any = None,
     baseline: Any = None,
     weights: str | Literal[False] | None = None,
+    scale: str | None = None,
     one_layer: bool = False,
 ) -> Design:
     """Work out the design. Arguments come first, then the record, then what the object says.
@@ -93,7 +97,8 @@ def design_of(
         )
     if record.get("layout") != layout:
         record = {}
-    covariates = as_texts(record.get("covariates", ()) if covariates is None else covariates)
+    covariates = record.get("covariates") if covariates is None else covariates
+    scale = record.get("scale") if scale is None else scale
     weights = (record.get("weights") if weights is None else weights) or None
 
     if layout == "by_time":
@@ -123,11 +128,12 @@ def design_of(
         labels.unit or (str(record.get("unit", "")) if time is None else ""),
         _column_labels(adata, "replicate", replicate, by_column.replicates),
         conditions,
-        tuple(_existing_covariates(adata, covariates)),
+        None if covariates is None else tuple(_existing_covariates(adata, as_texts(covariates))),
         _existing_weights(adata, weights, sources),
         labels.stages or tuple(as_texts(record.get("stages", ()) if time is None else ())),
         tuple(baseline or ()),
         lenders(conditions, labels.times, baseline) if layout == "by_time" else {},
+        scale,
     )
 
 

@@ -79,12 +79,13 @@ def require_anndata(adata: object) -> None:
     if lazy := [n for n in ("obs", "var") if not isinstance(getattr(adata, n), pd.DataFrame)]:
         for name in lazy:
             setattr(adata, name, getattr(adata, name).to_memory())
-        adata.uns = _in_memory(adata.uns)
+        adata.uns = in_memory(adata.uns)
 
 
-def _in_memory(entry: Any) -> Any:
+def in_memory(entry: Any) -> Any:
+    """Load an entry that was read lazily."""
     if hasattr(entry, "to_memory"):  # a table, which is a mapping too
         return entry.to_memory()
     if isinstance(entry, Mapping):
-        return {name: _in_memory(part) for name, part in entry.items()}
+        return {name: in_memory(part) for name, part in entry.items()}
     return entry.compute() if hasattr(entry, "compute") else entry

@@ -2,135 +2,205 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from .._arrays import varies, z_scores
+from .._models.counts import CountNoise
+from .._models.detection import Detection, below_detection, fit_detection
+from .._models.offsets import adjusted_means
 from .._runtime import log
-from .._runtime.memory import require_room
-from .._runtime.parallel import spans
-from .._runtime.text import listing
-from .._timecourse import TimeAxis, TimeCourse
+from .._timecourse import TimeCourse
 from . import missing
-from .curves import axis_of
-from .design import DESIGN_KEY, design_of
-from .matrices import dense, layer_names, matrix_of
-from .samples import Places, Samples, find_samples
+from .design import DESIGN_KEY
+from .precision import count_noise, stated_weights
+from .samples import Samples
 from .selection import Selection
+from .stored import StoredValues, stored_values
+
+#: Where `pp.dynamic` keeps how gaps follow intensity, which the dynamic genes alone cannot show.
+DETECTION_KEY = f"{DESIGN_KEY}_detection"
 
 
 @dataclass(frozen=True)
 class Measurements:
-    """The values of some rows in some samples, with their weights and the sample table."""
+    """Values with their weights and the sample table, as every analysis takes them.
 
-    adata: AnnData
-    #: What was read, with any position of a sample turned into its name.
-    selection: Selection
-    #: Ascending positions in the AnnData.
-    rows: np.ndarray
-    samples: Samples
-    places: Places
-    #: The layers of `places`, whole and as they are stored, so that nothing is copied until needed.
-    matrices: list[np.ndarray]
-    #: Precisions, for each sample or for all rows of the AnnData × samples. None if all are alike.
-    all_weights: np.ndarray | None
+    They differ from what is stored in four ways. Failed samples are left out. The logs of counts
+    are freed of their bias with depth. Gaps that lie below detection hold a low value. And columns
+    of one replicate and time are one measurement.
+    """
+
+    stored: StoredValues
+    #: Of all rows and samples that were read, so that a part of them is treated as the whole is.
+    whole: StoredValues
+
+    @property
+    def adata(self) -> AnnData:
+        """Where they are from."""
+        return self.stored.adata
+
+    @property
+    def selection(self) -> Selection:
+        """What was read."""
+        return self.stored.selection
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Ascending positions in the AnnData."""
+        return self.stored.rows
+
+    @cached_property
+    def samples(self) -> Samples:
+        """The sample table."""
+        samples = self.stored.samples
+        return samples.merged() if samples.is_repeat.any() else samples
+
+    @property
+    def values(self) -> np.ndarray:
+        """Rows × samples, NaN where a value is missing. It may share memory with the AnnData."""
+        return self._merged[0]
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        """The precision of each sample, or of each value. None if all are alike."""
+        return self._merged[1] if self._is_modelled else self._stated_weights
 
     def take(self, rows: np.ndarray) -> Self:
         """Return the same samples of other rows of the AnnData."""
-        return self if len(rows) == len(self.rows) == self.adata.n_obs else replace(self, rows=rows)
+        if np.array_equal(rows, self.rows):
+            return self
+        return replace(self, stored=replace(self.stored, rows=rows))
 
     def standardized(self, standardize: bool | None) -> Self:
         """Return the same measurements, whose course is of z-scores or is not."""
-        return replace(self, selection=replace(self.selection, standardize=standardize))
+        selection = replace(self.selection, standardize=standardize)
+        return replace(self, stored=replace(self.stored, selection=selection))
 
     def each_once(self) -> Self:
         """Return them without the copies of a shared baseline, which are no further evidence."""
-        if not self.samples.is_copy.any():
+        if not self.stored.samples.is_copy.any():
             return self
-        keep = ~self.samples.is_copy
-        return replace(
-            self,
-            samples=self.samples.take(keep),
-            places=Places(self.places.layers, self.places.layer[keep], self.places.column[keep]),
-            all_weights=None if self.all_weights is None else self.all_weights[..., keep],
-        )
+        keep = ~self.stored.samples.is_copy
+        return replace(self, stored=self.stored.keep(keep), whole=self.whole.keep(keep))
 
-    def _rows_of(self, matrix: np.ndarray) -> np.ndarray:
-        return matrix if len(self.rows) == len(matrix) else matrix[self.rows]
+    @cached_property
+    def _stated_weights(self) -> np.ndarray | None:
+        return stated_weights(self.stored)
+
+    @cached_property
+    def counts(self) -> CountNoise | None:
+        """The counts behind the values, if there are any, and their depth differs."""
+        return count_noise(self.stored)
 
     @property
-    def _is_stored_in_order(self) -> bool:
-        return len(self.matrices) == 1 and np.array_equal(
-            self.places.column, np.arange(len(self.samples))
+    def _is_modelled(self) -> bool:
+        return self.counts is not None or self.samples is not self.stored.samples
+
+    @cached_property
+    def detection(self) -> Detection | None:
+        """How gaps follow intensity, if they do."""
+        if self.stored.design is None:
+            return None
+        samples, entry = self.whole.samples, self.adata.uns.get(DETECTION_KEY)
+        if entry is None:
+            return fit_detection(
+                self.whole.values, samples.point, samples.time_axis.bounds, _blocks(samples)
+            )
+        plex = pd.Series(entry["plex"], entry["samples"]).groupby(level=0).first()
+        codes = plex.reindex(self.whole.places.names(self.adata)).fillna(-1).to_numpy(int) + 1
+        return Detection(entry["levels"], entry["rates"], entry["limit"], entry["cutoff"], codes)
+
+    @cached_property
+    def by_column(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """The values and the weights, before columns of one replicate are merged."""
+        values, weights, samples = self.stored.values, self._stated_weights, self.stored.samples
+        if self.counts is not None:
+            bias, own = self.counts.of(self.counts.levels(values))
+            values = np.subtract(values, bias, out=bias).astype(values.dtype, copy=False)
+            return values, own if weights is None else np.multiply(own, weights, out=own)
+        rows = missing.with_empty_points(values, samples.point)
+        if len(rows) and (model := self.detection) is not None:
+            low = below_detection(
+                model, values[rows], samples.point, samples.time_axis.bounds, _blocks(samples)
+            )
+            values = values.copy()
+            values[rows] = np.where(low, model.limit, values[rows])
+        return values, weights
+
+    @cached_property
+    def _merged(self) -> tuple[np.ndarray, np.ndarray | None]:
+        values, weights = self.by_column
+        if self.samples is self.stored.samples:
+            return values, weights
+        starts, seen = np.flatnonzero(~self.stored.samples.is_repeat), ~np.isnan(values)
+        own = seen * (1.0 if weights is None else weights)
+        totals = np.add.reduceat(own, starts, axis=1)
+        with np.errstate(invalid="ignore"):
+            means = np.add.reduceat(np.where(seen, values, 0) * own, starts, axis=1) / totals
+        if weights is not None:  # a second lane adds little, since the replicate's own noise stays
+            weights = np.maximum.reduceat(weights, starts, axis=-1)
+        return means.astype(values.dtype), weights
+
+    @cached_property
+    def is_balanced(self) -> bool:
+        """Whether every time has the same subjects and covariates, so that these shift no mean."""
+        samples = self.samples
+        return samples.nuisance.is_balanced(samples.point, samples.origin, np.ones(len(samples)))
+
+    def adjusted(self) -> np.ndarray:
+        """Return the values less the subjects' offsets and the effects of the covariates."""
+        effects = np.empty(self.values.shape)
+        adjusted_means(
+            self.values, self.weights, self.samples.point, self.samples.nuisance, effects
         )
+        return np.subtract(self.values, effects, out=effects).astype(self.values.dtype, copy=False)
 
-    @cached_property
-    def weights(self) -> np.ndarray | None:
-        """The precision of each sample, or of each of `values`. None if all are alike."""
-        if self.all_weights is None or self.all_weights.ndim == 1:
-            return self.all_weights
-        return self._rows_of(self.all_weights)
+    def covariance(self) -> np.ndarray:
+        """Return the covariance that independent noise gives the means of a typical row."""
+        samples = self.samples
+        weights = (
+            np.ones(len(samples))
+            if self.weights is None
+            else np.atleast_2d(self.weights).mean(axis=0)
+        )
+        if self.is_balanced:
+            return np.diag(1 / np.bincount(samples.point, weights))
+        shares = adjusted_means(np.diag(weights**-0.5), weights, samples.point, samples.nuisance)
+        return shares.T @ shares
 
-    @cached_property
-    def values(self) -> np.ndarray:
-        """Rows × samples, NaN where a value is missing. It may share memory with the AnnData."""
-        require_room_for(len(self.rows), len(self.samples))
-        matrices = [self._rows_of(matrix) for matrix in self.matrices]
-        values = np.hstack(matrices) if len(matrices) > 1 else matrices[0]
-        if self._is_stored_in_order:
-            values = values[:, : len(self.samples)]
-        else:
-            values = values.take(self.places.layer * matrices[0].shape[1] + self.places.column, 1)
-        self._rows_with_gaps(values, self.rows)
-        return values
+    def _fitted_means(self) -> np.ndarray:
+        means = adjusted_means(self.values, self.weights, self.samples.point, self.samples.nuisance)
+        return means.astype(self.values.dtype, copy=False)
 
-    def weight_by_point(self) -> np.ndarray:
-        """Return how much was measured at each point: without weights, the replicates."""
-        weights = None if self.weights is None else np.atleast_2d(self.weights).mean(axis=0)
-        return np.bincount(self.samples.point, weights).astype(float)
+    def _means_and_gaps(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the means, and the rows that lack any."""
+        samples, weights = self.samples, self._stated_weights
+        is_plain = not self._is_modelled and (weights is None or weights.ndim == 1)
+        if is_plain and len(samples) > samples.n_points:
+            own = np.ones(len(samples)) if weights is None else weights
+            is_plain = samples.nuisance.is_balanced(samples.point, samples.origin, own)
+        if not is_plain:
+            means = self._fitted_means()
+            return means, np.flatnonzero(np.isnan(np.einsum("ij->i", means)))
+        means, gaps = self.stored.plain_means(weights)
+        if len(gaps) and (len(samples) > samples.n_points or self.detection is not None):
+            means = means if means.flags.owndata else means.copy()
+            means[gaps] = refitted = self.take(self.rows[gaps])._fitted_means()
+            gaps = gaps[np.isnan(refitted).any(axis=1)]
+        return means, gaps
 
     def means(self) -> np.ndarray:
-        """Return the weighted mean at each time point, NaN where nothing was measured."""
-        samples, places = self.samples, self.places
-        require_room_for(len(self.rows), samples.n_points)
-        if self._is_stored_in_order and len(samples) == samples.n_points:
-            return self._rows_of(self.matrices[0])[:, : samples.n_points]
-        out = np.empty((len(self.rows), samples.n_points), np.result_type(*self.matrices))
-        starts = np.searchsorted(samples.point, range(samples.n_points + 1))
-        in_layer = [np.flatnonzero(places.layer == i) for i in range(len(self.matrices))]
-        weights = None
-        if self.weights is not None:
-            weights = np.broadcast_to(self.weights, (len(self.rows), len(samples)))
-        # Blocks that fit the cache, with the rows innermost so that the sums are vectorised.
-        for block in spans(len(self.rows), max(2**17 // len(samples), 1024)):
-            some = block if len(self.rows) == self.adata.n_obs else self.rows[block]
-            stack = np.empty((len(samples), block.stop - block.start))
-            for matrix, at in zip(self.matrices, in_layer, strict=True):
-                stack[at] = matrix[some].T[places.column[at]]
-            gaps = self._rows_with_gaps(stack.T, self.rows[block])
-            if weights is None:
-                sums, totals = _sums_by_point(stack, starts), np.diff(starts)[:, None]
-            else:
-                own = weights[block].T
-                sums, totals = _sums_by_point(stack * own, starts), _sums_by_point(own, starts)
-            out[block] = np.divide(sums, totals, out=sums).T
-            if len(gaps) and len(samples) > samples.n_points:
-                lossy = np.ascontiguousarray(stack.T[gaps])
-                precisions = np.ones(lossy.shape) if weights is None else weights[block][gaps]
-                out[block][gaps] = missing.means_with_gaps(
-                    lossy, np.ascontiguousarray(precisions), samples.point, samples.replicate
-                )
-        return out
+        """Return the level at each time point, NaN where nothing was measured."""
+        return self._means_and_gaps()[0]
 
     def course(self, *, needs_variation: bool = False) -> TimeCourse:
         """Return the usable rows as complete trajectories, z-scored if the selection says so."""
-        values, axis = self.means(), self.samples.axis
+        (values, gaps), axis = self._means_and_gaps(), self.samples.axis
         usable, reasons = np.ones(len(values), bool), []
-        gaps = self._rows_with_gaps(values, self.rows)
         if len(gaps) and (self.selection.use_rep is not None or axis is None):
             usable[gaps] = False
             reasons.append((len(gaps), "with missing values"))
@@ -153,26 +223,11 @@ class Measurements:
             course = replace(course, values=z_scores(course.values))
         return course
 
-    def _rows_with_gaps(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Return the positions of the rows with NaN, and refuse infinity."""
-        finite = np.isfinite(values)
-        if finite.all():
-            return np.empty(0, np.intp)
-        gaps = np.flatnonzero(~finite.all(axis=1))
-        if (infinite := np.isinf(values[gaps]).any(axis=1)).any():
-            names = self.adata.obs_names[rows[gaps[infinite]]]
-            raise ValueError(
-                f"There are infinite values in {listing(names, 3)}. If they come from log(0), use "
-                "log1p; otherwise set them to NaN or drop those rows."
-            )
-        return gaps
 
-
-def _sums_by_point(by_sample: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    sums = np.empty((len(starts) - 1, by_sample.shape[1]))
-    for line, (first, stop) in zip(sums, pairwise(starts), strict=True):
-        np.add.reduce(by_sample[first:stop], axis=0, out=line)  # reduceat is far slower
-    return sums
+def _blocks(samples: Samples) -> list[np.ndarray]:
+    """Return the groupings of samples that may have been measured together, as a plex is."""
+    factors = [codes for codes in samples.covariates.values() if codes.dtype.kind == "i"]
+    return [samples.replicate, *factors] if samples.nuisance.factor[:, 0].any() else factors
 
 
 def measure(
@@ -182,46 +237,8 @@ def measure(
     n_jobs: int | None = None,
 ) -> Measurements:
     """Return the measurements that a selection covers, of some rows or of all."""
-    rows = np.arange(adata.n_obs) if rows is None else rows
-    if selection.use_rep is not None:
-        axis, values = _stored_matrix(adata, selection, n_jobs)
-        samples = Samples.one_for_each_point(axis, values.shape[1])
-        places = Places([None], np.zeros_like(samples.point), samples.point)
-        return Measurements(adata, selection, rows, samples, places, [values], None)
-    one_layer = selection.layer is not None or selection.sample in layer_names(adata)
-    design = design_of(adata, one_layer=one_layer)
-    samples, places, selection = find_samples(adata, design, selection)
-    matrices = [dense(matrix_of(adata, layer), n_jobs) for layer in places.layers]
-    weights = None if design.weights is None else read_weights(adata, design.weights, places.column)
-    return Measurements(adata, selection, rows, samples, places, matrices, weights)
-
-
-def read_weights(adata: AnnData, name: str, columns: np.ndarray) -> np.ndarray:
-    """Return the weights of some columns, from var or from a layer."""
-    if name in adata.var:
-        weights = pd.to_numeric(adata.var[name], errors="coerce").to_numpy(float, na_value=np.nan)
-    else:
-        weights = dense(adata.layers[name])
-    weights = weights[..., columns].astype(np.float64, copy=False)
-    if not ((weights > 0) & (weights < np.inf)).all():
-        raise ValueError(
-            f"The weights in {name!r} must all be finite numbers above 0. To leave a measurement "
-            "out, set its value to NaN."
-        )
-    return weights
-
-
-#: What the hungriest tool needs beside any matrix that it checks by itself.
-_COPIES, _BYTES_PER_ROW = 5, 500
-
-
-def require_room_for(n_rows: int, n_columns: int) -> None:
-    """Refuse trajectories whose working copies the process has no memory for."""
-    require_room(
-        n_rows * (_COPIES * 8 * n_columns + _BYTES_PER_ROW),
-        f"Working on {n_rows:,} × {n_columns:,} values",
-        "Keep fewer rows",
-    )
+    whole = stored_values(adata, selection, None, n_jobs)
+    return Measurements(whole, whole).take(whole.rows if rows is None else rows)
 
 
 def report_left_out(reasons: list[tuple[int, str]], n_rows: int) -> None:
@@ -236,30 +253,14 @@ def report_left_out(reasons: list[tuple[int, str]], n_rows: int) -> None:
         log.warning(f"left out {total:,} of {n_rows:,} trajectories: {text}")
 
 
-def _stored_matrix(
-    adata: AnnData, selection: Selection, n_jobs: int | None
-) -> tuple[TimeAxis | None, np.ndarray]:
-    """Return what `use_rep` names, with its time axis if it is a spline's."""
-    axis = axis_of(adata, str(selection.use_rep))
-    allowed = "layer" if selection.use_rep == "X" else "condition" if axis else None
-    for name in ("sample", "condition", "layer"):
-        if name != allowed and name in selection.params():
-            raise ValueError(
-                f"{name}= has no meaning for use_rep={selection.use_rep!r}. "
-                "Leave one of the two out."
-            )
-    if selection.use_rep != "X" and selection.use_rep not in adata.obsm:
-        raise ValueError(
-            f"use_rep={selection.use_rep!r} is neither 'X' nor in obsm, which has "
-            f"{listing(name for name in adata.obsm if not name.startswith(DESIGN_KEY))}."
-        )
-    is_x = selection.use_rep == "X"
-    values = dense(
-        matrix_of(adata, selection.layer) if is_x else adata.obsm[selection.use_rep], n_jobs
-    )
-    if values.shape[1] == 0:
-        raise ValueError(f"use_rep={selection.use_rep!r} has no columns. Name another matrix.")
-    if axis is None or selection.condition is None:
-        return axis, values
-    axis, columns = axis.of_conditions(selection.conditions_among(axis.conditions))
-    return axis, values[:, columns]
+def detection_entry(data: Measurements) -> dict[str, Any]:
+    """Return the entry of `uns` that keeps how gaps follow intensity, if that is new."""
+    if (
+        DETECTION_KEY in data.adata.uns
+        or not np.isnan(data.stored.values).any()
+        or data.detection is None
+    ):
+        return {}
+    return {
+        DETECTION_KEY: data.detection._asdict() | {"samples": data.whole.places.names(data.adata)}
+    }

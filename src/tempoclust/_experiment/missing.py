@@ -1,72 +1,11 @@
-"""Missing values: in the mean over replicates, and at empty time points."""
+"""Time points at which a trajectory has no value."""
 
 from itertools import product
 
 import numpy as np
 
-from .._runtime.jit import kernel
 from .._runtime.parallel import blocks
 from .._timecourse import TimeAxis
-
-
-@kernel
-def means_with_gaps(
-    values: np.ndarray, weights: np.ndarray, point: np.ndarray, replicate: np.ndarray
-) -> np.ndarray:
-    """Average each row's measurements by time point, allowing for each replicate's own offset.
-
-    Weighted least squares fits value = level of the point + offset of the replicate, by alternating
-    between the two. A lost value is replaced by its fit. A point with no value at all is NaN.
-    """
-    n_points, n_replicates = point[-1] + 1, replicate.max() + 1
-    out = np.empty((len(values), n_points))
-    level, at_point, sizes = np.empty(n_points), np.empty(n_points), np.empty(n_points)
-    offset, of_replicate, sums = (
-        np.empty(n_replicates),
-        np.empty(n_replicates),
-        np.empty(n_replicates),
-    )
-    # Unsigned indices spare numba's check for negative ones.
-    seen, point, replicate = (
-        np.empty(len(point), np.uintp),
-        point.view(np.uintp),
-        replicate.view(np.uintp),
-    )
-    for i in range(len(values)):
-        row, weight, n_seen, largest = values[i], weights[i], 0, 0.0
-        at_point[:], of_replicate[:], offset[:] = 0, 0, 0
-        for j in range(len(row)):
-            if not np.isnan(row[j]):
-                seen[n_seen], largest = j, max(largest, abs(row[j]))
-                n_seen += 1
-                at_point[point[j]] += weight[j]
-                of_replicate[replicate[j]] += weight[j]
-        for _ in range(10_000):
-            level[:], sums[:] = 0, 0
-            for k in range(n_seen):
-                j = seen[k]
-                level[point[j]] += weight[j] * (row[j] - offset[replicate[j]])
-            for p in range(n_points):
-                level[p] /= at_point[p]
-            for k in range(n_seen):
-                j = seen[k]
-                sums[replicate[j]] += weight[j] * (row[j] - level[point[j]])
-            change = 0.0
-            for s in range(n_replicates):
-                if of_replicate[s]:
-                    change = max(change, abs(sums[s] / of_replicate[s] - offset[s]))
-                    offset[s] = sums[s] / of_replicate[s]
-            if change <= 1e-15 * largest:
-                break
-        out[i], sizes[:] = 0, 0
-        for j in range(len(row)):
-            if of_replicate[replicate[j]]:
-                fit = level[point[j]] + offset[replicate[j]]
-                out[i, point[j]] += weight[j] * (fit if np.isnan(row[j]) else row[j])
-                sizes[point[j]] += weight[j]
-        for p in range(n_points):
-            out[i, p] /= sizes[p]
-    return out
 
 
 def too_sparse(values: np.ndarray, axis: TimeAxis, expected: np.ndarray) -> np.ndarray:
@@ -95,3 +34,10 @@ def interpolated(values: np.ndarray, axis: TimeAxis) -> np.ndarray:
         low, high = part[row, before], part[row, after]
         part[row, column] = low + (high - low) * ((times[column] - times[before]) / span)
     return values
+
+
+def with_empty_points(values: np.ndarray, point: np.ndarray) -> np.ndarray:
+    """Return the rows of rows × samples that lack every sample of some point."""
+    rows = np.flatnonzero(np.isnan(np.einsum("ij->i", values)))
+    starts = np.searchsorted(point, np.arange(point[-1] + 1))
+    return rows[np.logical_and.reduceat(np.isnan(values[rows]), starts, axis=1).any(axis=1)]

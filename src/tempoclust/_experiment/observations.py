@@ -22,7 +22,8 @@ def observations(data: Measurements) -> Observations:
         course = data.course()
         return Observations.of(course.rows, axis, course.values, samples.point, None)
 
-    found = Observations.of(data.rows, axis, data.values, samples.point, data.weights)
+    values = data.values if data.is_balanced else data.adjusted()
+    found = Observations.of(data.rows, axis, values, samples.point, data.weights)
     usable, reasons = np.ones(len(data.rows), bool), []
     if found.counts is not None:
         usable = ~missing.too_sparse(found.means, axis, samples.expected)

@@ -1,7 +1,8 @@
 """The sample table: the time, condition, replicate and covariates of every measured column."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
 
@@ -11,11 +12,13 @@ from anndata import AnnData
 from natsort import natsorted
 
 from .._arrays import compacted
+from .._models.offsets import Nuisance
+from .._parse.roles import follows_from, is_nuisance
 from .._runtime import log
 from .._runtime.text import listing
 from .._timecourse import TimeAxis
 from .design import Design
-from .matrices import layer_names
+from .matrices import in_memory, layer_names
 from .selection import Selection
 
 
@@ -40,13 +43,15 @@ class Samples:
     #: copy of one that conditions share as their baseline.
     origin: np.ndarray
     is_copy: np.ndarray
+    #: Whether it measures the same replicate at the same time as the sample before, as lanes do.
+    is_repeat: np.ndarray
 
     @classmethod
     def one_for_each_point(cls, axis: TimeAxis | None, n_points: int) -> Self:
         """Return the table of a matrix that has no replicates."""
         sizes, every = [n_points] if axis is None else np.diff(axis.bounds), np.ones(n_points, bool)
         condition = np.repeat(np.arange(len(sizes)), sizes)
-        return cls(axis, np.arange(n_points), condition, {}, every, condition, ~every)
+        return cls(axis, np.arange(n_points), condition, {}, every, condition, ~every, ~every)
 
     def take(self, keep: np.ndarray) -> Self:
         """Keep the samples of a mask, and the points that then have any."""
@@ -60,7 +65,49 @@ class Samples:
             expected=self.expected[points],
             origin=self.origin[keep],
             is_copy=self.is_copy[keep],
+            is_repeat=np.diff(np.cumsum(~self.is_repeat)[keep], prepend=0) == 0,
         )
+
+    def merged(self) -> Self:
+        """Return one sample for each replicate and time, less covariates that vary in one."""
+        repeats = np.flatnonzero(self.is_repeat)
+        kept = {n: x for n, x in self.covariates.items() if (x[repeats] == x[repeats - 1]).all()}
+        return replace(self, covariates=kept).take(~self.is_repeat)
+
+    @cached_property
+    def visits(self) -> np.ndarray:
+        """For each replicate, the number of points at which it was sampled."""
+        pairs = np.unique(self.replicate * len(self) + self.point)
+        return np.bincount(pairs // len(self))
+
+    @cached_property
+    def nuisance(self) -> Nuisance:
+        """The offsets of replicates that recur, and the covariates."""
+        recurs = self.visits[self.replicate] > 1
+        # One that is alone in its condition has nothing to be offset from.
+        n_recurring = np.bincount(
+            self.origin[np.unique(self.replicate, return_index=True)[1]], self.visits > 1
+        )
+        terms = [(self.replicate, recurs & (n_recurring[self.origin] > 1))]
+        for values in self.covariates.values():
+            is_factor = values.dtype.kind == "i"
+            terms.append(
+                (values, np.ones(len(self))) if is_factor else (np.zeros(len(self), int), values)
+            )
+        firsts = np.cumsum([0, *(codes.max() + 1 for codes, _ in terms)])
+        at = np.stack(
+            [first + codes for first, (codes, _) in zip(firsts, terms, strict=False)], axis=1
+        )
+        return Nuisance(at.astype(np.uintp), np.stack([x for _, x in terms], axis=1).astype(float))
+
+    def lags(self) -> list[np.ndarray]:
+        """Return how far apart samples of one subject are: by visits, and by time."""
+        distinct = np.unique(self.time)
+        ranks = np.searchsorted(distinct, self.time).astype(float)
+        steps = (self.time - distinct[0]) / np.median(np.diff(distinct))
+        series = self.replicate * len(self) + self.condition
+        clocks = [ranks] if np.allclose(ranks, steps) else [ranks, steps]
+        return [np.where(series[:, None] == series, np.abs(c[:, None] - c), np.inf) for c in clocks]
 
     def __len__(self) -> int:
         return len(self.point)
@@ -96,12 +143,43 @@ class Places:
     layer: np.ndarray
     column: np.ndarray
 
+    def take(self, keep: np.ndarray) -> "Places":
+        """Keep the samples of a mask."""
+        return Places(self.layers, self.layer[keep], self.column[keep])
+
+    def names(self, adata: AnnData, with_layer: bool = False) -> list[str]:
+        """Return the name of each sample's column, after its layer's if there are several."""
+        columns = np.asarray(adata.var_names, object)[self.column]
+        if len(self.layers) == 1 and not with_layer:
+            return list(columns)
+        return [f"{self.layers[i]}/{name}" for i, name in zip(self.layer, columns, strict=True)]
+
+
+def qc_values(
+    adata: AnnData, name: str, layers: Sequence[Any] | np.ndarray, column: np.ndarray
+) -> np.ndarray | None:
+    """Return what `pp.qc` or the user has said of each sample, given its layer; NaN if nothing.
+
+    That is in `var`, or in `varm` with a column for each layer.
+    """
+    if name in adata.var:
+        return adata.var[name].to_numpy(float, na_value=np.nan)[column]
+    if layers[0] is None or (table := adata.varm.get(name)) is None:
+        return None
+    table = in_memory(table).reindex(columns=list(dict.fromkeys(layers)))
+    return table.to_numpy(float, na_value=np.nan)[column, table.columns.get_indexer(layers)]
+
 
 def find_samples(
-    adata: AnnData, design: Design, selection: Selection
+    adata: AnnData, design: Design, selection: Selection, with_failed: bool
 ) -> tuple[Samples, Places, Selection]:
     """Return the samples of a selection, their places, and the selection by name."""
     table = _all_samples(adata, design, selection)
+    if (
+        not with_failed
+        and (passed := qc_values(adata, "qc_pass", table["layer"], table["column"])) is not None
+    ):
+        table = table[passed != 0]
     if design.lenders:
         table = _with_shared_baseline(table, design.lenders)
     if selection.condition is not None:
@@ -121,14 +199,22 @@ def find_samples(
     layer = _numbered(table["layer"])
     is_copy = np.ones(len(table), bool)
     is_copy[np.unique(layer * adata.n_vars + column, return_index=True)[1]] = False
+    replicate = _numbered(zip(origin.tolist(), table["sample"], strict=True))
+    is_repeat = ~is_first & (np.diff(replicate, prepend=-1) == 0)
+    # One label for all columns says nothing of which belong together.
+    is_repeat &= design.replicates is not None and len(design.replicates.categories) > 1
+    names = (
+        _nuisance_columns(adata, column, point) if design.covariates is None else design.covariates
+    )
     samples = Samples(
         axis,
         point,
-        _numbered(zip(origin.tolist(), table["sample"], strict=True)),
-        {name: _covariate(adata.var[name], column) for name in design.covariates},
+        replicate,
+        {name: _covariate(adata.var[name], column) for name in names},
         np.bincount(point, _has_cells(adata)[column]) > 0,
         compacted(origin),
         is_copy,
+        is_repeat,
     )
     places = Places(layers, layer, column.copy())
     return samples, places, replace(selection, sample=sample)
@@ -169,6 +255,27 @@ def _has_cells(adata: AnnData) -> np.ndarray:
     return ~(pd.to_numeric(adata.var["n_cells"], errors="coerce") < max(least, 1)).to_numpy(bool)
 
 
+def _nuisance_columns(adata: AnnData, columns: np.ndarray, point: np.ndarray) -> list[str]:
+    """Return the columns of var that name a batch or the like, and can be allowed for."""
+    names = [
+        n
+        for n in adata.var.columns
+        if isinstance(n, str) and is_nuisance(n) and adata.var[n].notna().all()
+    ]
+    found = []
+    for name in names:
+        values = adata.var[name].to_numpy()[columns]
+        if 1 < len(set(values)) < len(values) and not follows_from(values, point):
+            found.append(name)
+        elif len(set(values)) > 1 and follows_from(values, point):
+            log.warning(
+                f"{name!r} changes only with the time or the condition, so its effect cannot be "
+                "told "
+                "from theirs, and stays in the data"
+            )
+    return found
+
+
 def _covariate(values: pd.Series, columns: np.ndarray) -> np.ndarray:
     """Return the levels of a factor, or a quantity in units of its range."""
     if values.dtype.kind in "iuf":
@@ -197,7 +304,8 @@ def _all_samples(adata: AnnData, design: Design, selection: Selection) -> np.nda
     if design.replicates is not None:
         replicate = np.asarray(design.replicates, object)[column]
     if not by_time:
-        sample = name
+        # Columns that are said to be one replicate of a condition are that.
+        sample = name if design.replicates is None or len(set(replicate)) < 2 else replicate
     elif len(layers) == 1:
         sample = replicate
     else:
@@ -262,7 +370,8 @@ def _axis(design: Design, points: np.ndarray) -> TimeAxis:
         where = f"The condition {names[counts.argmin()]!r}" if names else "The selected data"
         raise ValueError(
             f"{where} has fewer than two time points, so it is no time course. Select more "
-            "columns, drop it, or pass use_rep='X' for a plain matrix."
+            "columns, drop it, or pass use_rep='X' for a plain matrix. Samples that failed "
+            "tc.pp.qc do not count."
         )
     return TimeAxis(
         points["time"].copy(), np.r_[0, counts.cumsum()], names, design.unit, design.stages

@@ -78,27 +78,67 @@ def _leave_out_gaps(
         df[i] -= n_pivots
 
 
+@inlined
+def _sweep_out(inverse: np.ndarray, gap: int) -> None:
+    """Turn the inverse of a correlation matrix into that of the samples other than `gap`."""
+    for r in range(len(inverse)):
+        if r != gap and inverse[r, gap] != 0:
+            factor = inverse[r, gap] / inverse[gap, gap]
+            for c in range(len(inverse)):
+                inverse[r, c] -= factor * inverse[gap, c]
+    for c in range(len(inverse)):
+        inverse[gap, c] = 0
+
+
 @kernel
-def _refit_with_weights(
-    basis: np.ndarray, weights: np.ndarray, residuals: np.ndarray, rss: np.ndarray, df: np.ndarray
+def _refit(
+    basis: np.ndarray,
+    weights: np.ndarray,
+    inverse: np.ndarray,
+    residuals: np.ndarray,
+    rss: np.ndarray,
+    df: np.ndarray,
 ) -> None:
-    """Fit the residuals again under each row's own weights, in which a gap weighs 0."""
-    n = basis.shape[1]
-    b, a = np.empty(n), np.empty((n, n))
+    """Fit the residuals again under each row's own weights, in which a gap weighs 0.
+
+    `inverse` is that of the samples' correlation; it is empty if they are independent.
+    """
+    m, n = basis.shape
+    # The residuals are one more column, so that one product holds all sums of squares.
+    scaled, mixed, gram = np.empty((m, n + 1)), np.empty((m, n + 1)), np.empty((n + 1, n + 1))
+    own, b = np.empty(inverse.shape), np.empty(n)
     for i in range(len(weights)):
-        a[:], b[:], total, seen, largest = 0, 0, 0.0, 0, weights[i].max()
-        for j in range(len(basis)):
-            if weights[i, j] > 0:
-                weight = weights[i, j] / largest
-                total += weight * residuals[i, j] ** 2
-                seen += 1
-                for r in range(n):
-                    weighted = weight * basis[j, r]
-                    b[r] += weighted * residuals[i, j]
-                    for c in range(n):
-                        a[r, c] += weighted * basis[j, c]
-        explained, n_pivots = _eliminate(a, b, n)
-        rss[i], df[i] = (total - explained) * largest, seen - n_pivots
+        seen, largest = 0, 1e-300
+        for j in range(m):
+            seen, largest = seen + (weights[i, j] > 0), max(largest, weights[i, j])
+        for j in range(m):
+            root = np.sqrt(weights[i, j] / largest)
+            for c in range(n):
+                scaled[j, c] = root * basis[j, c]
+            scaled[j, n] = root * residuals[i, j]
+        other = mixed if len(inverse) else scaled
+        if len(inverse):
+            for j in range(m):
+                for k in range(m):
+                    own[j, k] = inverse[j, k]
+            for j in range(m):
+                if weights[i, j] == 0:
+                    _sweep_out(own, j)
+            mixed[:] = 0
+            for j in range(m):
+                for k in range(m):
+                    if own[j, k] != 0:
+                        for c in range(n + 1):
+                            mixed[j, c] += own[j, k] * scaled[k, c]
+        gram[:] = 0
+        for j in range(m):
+            for r in range(n + 1):
+                for c in range(n + 1):
+                    gram[r, c] += scaled[j, r] * other[j, c]
+        for c in range(n):
+            b[c] = gram[n, c]
+        explained, n_pivots = _eliminate(gram, b, n)
+        rss[i], df[i] = (gram[n, n] - explained) * largest, seen - n_pivots
 
 
 def rank(design: np.ndarray) -> int:
@@ -119,17 +159,26 @@ def _centred(values: np.ndarray, gaps: np.ndarray, scale: float) -> tuple[np.nda
 
 
 def least_squares(
-    values: np.ndarray, weights: np.ndarray | None, designs: Sequence[np.ndarray], workers: Workers
+    values: np.ndarray,
+    weights: np.ndarray | None,
+    designs: Sequence[np.ndarray],
+    workers: Workers,
+    correlation: np.ndarray | None = None,
 ) -> tuple[list[Fit], np.ndarray]:
     """Fit each design to every row, and return the fits and each row's mean.
 
     `values` is rows × samples, NaN where one is missing. `weights` are precisions: one for each
-    sample, one for each value, or None. A design is samples × terms, of any rank, and spans the
-    constant. The results are in units of the largest value, which keeps the squares in range.
+    sample, one for each value, or None. `correlation` is that of the samples' noise. A design is
+    samples × terms, of any rank, and spans the constant. The results are in units of the largest
+    value, which keeps the squares in range.
     """
     n_rows, n_samples = values.shape
-    by_value = weights is not None and weights.ndim == 2
-    root = np.ones(n_samples) if weights is None or by_value else np.sqrt(weights)
+    by_value, root = None, np.ones(n_samples)
+    if correlation is not None or np.ndim(weights) == 2:  # type: ignore[arg-type]
+        by_value = np.broadcast_to(root if weights is None else weights, values.shape)
+    elif weights is not None:
+        root = np.sqrt(weights)
+    inverse = np.empty((0, 0)) if correlation is None else np.linalg.inv(correlation)
     bases = [np.ascontiguousarray(linalg.orth(design * root[:, None])) for design in designs]
     largest = max(np.fmax.reduce(values, axis=None), -np.fmin.reduce(values, axis=None))
     scale = float(largest) if largest > 0 else 1.0
@@ -144,13 +193,15 @@ def least_squares(
         gaps = np.ascontiguousarray(np.isnan(values[rows]))
         response, levels[rows] = _centred(np.ascontiguousarray(values[rows]), gaps, scale)
         response *= root
-        own = np.where(gaps, 0.0, weights[rows]) if weights is not None and by_value else None
+        own = (
+            None if by_value is None else np.ascontiguousarray(np.where(gaps, 0.0, by_value[rows]))
+        )
         total = np.einsum("ij,ij->i", response, response if own is None else response * own)
         for i, (basis, fit) in enumerate(zip(bases, fits, strict=True)):
             residuals = response - (response @ basis) @ basis.T
             rss, df = fit.rss[rows], fit.df[rows]
             if own is not None:
-                _refit_with_weights(basis, np.ascontiguousarray(own, float), residuals, rss, df)
+                _refit(basis, own, inverse, residuals, rss, df)
             else:
                 rss[:] = np.einsum("ij,ij->i", residuals, residuals)
                 df[:] = n_samples - basis.shape[1]

@@ -12,7 +12,7 @@ from .._timecourse import TimeAxis
 
 def standardized(
     values: np.ndarray,
-    point: np.ndarray,
+    own: Any,
     means: np.ndarray,
     axis: TimeAxis,
     method: str,
@@ -20,7 +20,7 @@ def standardized(
 ) -> tuple[np.ndarray, int]:
     """Return z-scores or changes of rows × samples, and how many rows have no scale.
 
-    `means` are those of the points of `axis`, and `point` is that of each sample.
+    `means` are those of the points of `axis`, and `own` is each sample's condition in it.
     """
     is_first = np.isin(np.arange(len(axis.times)), axis.bounds)
     parts = [slice(0, len(axis.times))] if joint else axis.segments
@@ -30,7 +30,6 @@ def standardized(
         centre[rows, i], spread = _moments(points)
         if method == "zscore":
             scale[rows, i] = spread
-    own: Any = np.searchsorted([part.stop for part in parts], point, side="right")
     own = own if len(parts) > 1 else slice(None)  # one column broadcasts
     new = np.empty_like(values)
     for rows in blocks(new):

@@ -130,14 +130,14 @@ def assign_roles(
             sheet[_FROM_NAMES] = named
             free.append(_FROM_NAMES)
             if conditions is None and not any(
-                is_equivalent(named, sheet[c]) for c in free[:-1] if _is_nuisance(c)
+                is_equivalent(named, sheet[c]) for c in free[:-1] if is_nuisance(c)
             ):
                 _require_courses(groups, sheet, times)
                 factors.append(_FROM_NAMES)
     if replicates is None and groups is not None:
         replicates = groups.replicates
 
-    nuisances = [name for name in free if _is_nuisance(name)]
+    nuisances = [name for name in free if is_nuisance(name)]
     for name in nuisances:
         if covariates is None and follows_from(sheet[name], point()):
             log.warning(
@@ -226,7 +226,8 @@ def subject_column(sheet: pd.DataFrame) -> str | None:
     return next(filter(_SUBJECT.fullmatch, sheet.columns), None)
 
 
-def _is_nuisance(name: str) -> bool:
+def is_nuisance(name: str) -> bool:
+    """Tell whether a column calls itself a batch, a lane or the like."""
     return bool(_NUISANCE.fullmatch(name) or _REPEAT.fullmatch(name))
 
 

@@ -145,6 +145,11 @@ class Dynamic(Result, tool="dynamic"):
     test: str
     blocked: bool
     prior_df: float
+    #: What it found of the noise: a factor on each sample's weight; the correlation of neighbours.
+    sample_weights: pd.DataFrame | None = None
+    correlation: float | None = None
+    #: The names of the genes that were tested, which `enrich` needs once the others are gone.
+    tested: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

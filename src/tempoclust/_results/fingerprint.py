@@ -13,6 +13,8 @@ from anndata import AnnData
 from .._arrays import at_rows
 from .._experiment.design import DESIGN_KEY
 from .._experiment.measurements import Measurements
+from .._experiment.precision import stated_weights
+from .._experiment.stored import StoredValues
 from .._runtime.parallel import spans
 from .labels import labels_of
 from .partitions import Partition
@@ -55,7 +57,9 @@ class Fingerprint(NamedTuple):
             _digest(result.tool.encode()),
             run or 0,
             bool(result.params.get("standardize")),
-            np.nan if data is None else at_rows(value_checksums(data), data.rows, adata.n_obs),
+            np.nan
+            if data is None
+            else at_rows(value_checksums(data.stored), data.rows, adata.n_obs),
             label_checksums(adata, result.label_inputs),
         )
 
@@ -91,8 +95,8 @@ def _factors(count: int, phase: float) -> np.ndarray:
     return 1 + (np.arange(1, count + 1) ** 2 * 0.6180339887498949 + phase) % 1
 
 
-def value_checksums(data: Measurements) -> np.ndarray:
-    """Return for each row a sum that changes with any value, weight, time or condition.
+def value_checksums(data: StoredValues) -> np.ndarray:
+    """Return for each row a sum that changes with any value, weight, covariate or time.
 
     It is of the measurements and not of their means, so that it does not depend on how a release
     averages them. Neither does it depend on the layout, the order of columns or the unit of time.
@@ -113,8 +117,10 @@ def value_checksums(data: Measurements) -> np.ndarray:
                 np.copyto(gappy, -1, where=~np.isfinite(gappy))
                 part[~finite] = gappy @ by_column
             sums[block] += part
-    if data.weights is not None:
-        sums += np.log(data.weights) @ _factors(len(samples), 0.5)
+    if (weights := stated_weights(data)) is not None:
+        sums += np.log(weights) @ _factors(len(samples), 0.5)
+    for covariate in samples.covariates.values():
+        sums += covariate @ _factors(len(samples), 0.25)
     return sums
 
 

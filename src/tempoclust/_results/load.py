@@ -119,7 +119,7 @@ def _input_now(adata: AnnData, selection: Selection) -> Measurements | None:
 def _values_differ(data: Measurements | None, stored: Fingerprint) -> bool:
     if data is None:
         return not np.isnan(stored.values).all()
-    return differs(stored.values, value_checksums(data))
+    return differs(stored.values, value_checksums(data.stored))
 
 
 def _checked(adata: AnnData, result: R, owner: str, stored: Fingerprint | None) -> R:

@@ -10,6 +10,7 @@ from anndata import AnnData
 
 from .._experiment.design import DESIGN_KEY, Design
 from .._experiment.format import FORMAT
+from .._experiment.stored import StoredValues
 from .._parse.times import seconds_in
 from .._runtime import log
 from .._runtime.text import as_text, listing
@@ -19,6 +20,9 @@ from .record import Result
 @dataclass(frozen=True, kw_only=True)
 class Aggregated(Result, tool="aggregate"):
     """Samples that were made from single cells."""
+
+    #: Whether the cells' values were.
+    logged: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,10 +41,51 @@ class Normalized(Result, tool="normalize"):
     size_factors: pd.DataFrame
     pseudocount: float
     base: int = 2
+    #: Of counts: see `CountNoise`.
+    dispersion: float | None = None
+    typical_depth: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleQuality(Result, tool="qc"):
+    """Which samples are used, and how much each counts."""
+
+    samples: pd.DataFrame
+
+    @property
+    def selection(self) -> None:
+        """It is about samples, and holds for any part of the genes."""
+        return None
+
+    def changes(self, stored: StoredValues) -> dict[str, dict[str, Any]]:
+        """Return the columns for `var`, or the tables for `varm`, and the record."""
+        places, index = stored.places, stored.adata.var_names
+        changes: dict[str, dict[str, Any]] = {
+            "var": {},
+            "varm": {},
+            "uns": {self.tool: self.entry()},
+        }
+        for name in ("pass", "weight", "reason", "depth", "detected"):
+            by_layer = np.empty(
+                (len(index), len(places.layers)), self.samples[name].to_numpy().dtype
+            )
+            by_layer[places.column, places.layer] = self.samples[name].to_numpy()
+            is_single = len(places.layers) == 1
+            changes["var"][f"qc_{name}"] = by_layer[:, 0] if is_single else None
+            changes["varm"][f"qc_{name}"] = (
+                None if is_single else pd.DataFrame(by_layer, index, places.layers)
+            )
+        return changes
 
 
 #: No tool may store under these.
-RESERVED_KEYS = (DESIGN_KEY, Aggregated.tool, Standardized.tool, Normalized.tool)
+RESERVED_KEYS = (
+    DESIGN_KEY,
+    Aggregated.tool,
+    Standardized.tool,
+    Normalized.tool,
+    SampleQuality.tool,
+)
 
 
 def _differ(column: pd.Series, values: Any) -> bool:
@@ -60,7 +105,8 @@ def design_entries(
         "unit": design.unit if unit is None else str(unit),
         "layers": [name for name in design.layers if name is not None],
         "times": None if by_time else design.times,
-        "covariates": design.covariates or None,
+        "covariates": design.covariates,
+        "scale": design.scale,
         "weights": design.weights,
         "stages": design.stages or None,
         "baseline": design.baseline or None,

@@ -9,6 +9,7 @@ from typing import Any
 
 #: What the public call under way has logged.
 _said: ContextVar[set[str] | None] = ContextVar("said", default=None)
+_is_quiet = ContextVar("is_quiet", default=False)
 
 
 @contextmanager
@@ -22,10 +23,20 @@ def without_repeats() -> Iterator[None]:
         _said.reset(token)
 
 
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Log nothing of a reading that the user did not ask for."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
+
+
 def _is_new(message: str) -> bool:
     said = _said.get()
-    if said is None:
-        return True
+    if said is None or _is_quiet.get():
+        return not _is_quiet.get()
     is_new = message not in said
     said.add(message)
     return is_new

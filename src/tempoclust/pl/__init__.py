@@ -9,6 +9,7 @@ from ._crosstab import crosstab
 from ._dendrogram import dendrogram
 from ._enrich import enrich
 from ._heatmap import heatmap
+from ._samples import samples
 from ._smoothing import smoothing_scan, spline_fits
 from ._spline_clusters import spline_clusters, spline_pca
 from ._tight_sweep import tight_sweep
@@ -30,6 +31,7 @@ __all__ = [
     "dendrogram",
     "enrich",
     "heatmap",
+    "samples",
     "smoothing_scan",
     "spline_clusters",
     "spline_fits",

@@ -13,6 +13,7 @@ from .._experiment.cells import cell_groups, cell_memberships, sums_by_group, ti
 from .._experiment.columns import masked_rows
 from .._experiment.design import design_of
 from .._experiment.matrices import matrix_of
+from .._experiment.scale import cells_are_logged
 from .._results.preprocessing import Aggregated, design_entries
 from .._results.store import Destination
 from .._runtime.parallel import Workers
@@ -99,6 +100,8 @@ def aggregate(
     changes = design_entries(
         adata, replace(design, stages=stated.stages if n_bins is None else ()), unit or stated.unit
     )
-    changes["uns"][Aggregated.tool] = Aggregated(params=params).entry()
+    changes["uns"][Aggregated.tool] = Aggregated(
+        params=params, logged=cells_are_logged(cells, matrix, layer, n_jobs)
+    ).entry()
     Destination(adata).write(**changes)
     return adata

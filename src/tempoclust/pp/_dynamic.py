@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
@@ -8,8 +9,12 @@ from .._api.call import Call
 from .._api.public import public
 from .._arrays import at_rows
 from .._experiment.change import change_model
+from .._experiment.measurements import Measurements, detection_entry
+from .._experiment.scale import refuse_counts
 from .._models.moderation import false_discovery_rates
+from .._models.noise import Noise
 from .._results.analyses import Dynamic
+from .._results.background import selected_from
 from .._runtime import log
 
 
@@ -23,6 +28,7 @@ def dynamic(
     df: int | None = None,
     block: bool | None = None,
     trend: bool = True,
+    noise: bool = True,
     sample: str | int | None = None,
     condition: str | Sequence[str] | None = None,
     layer: str | None = None,
@@ -53,7 +59,10 @@ def dynamic(
         Whether each sample has an offset of its own. By default it has, if most measurements are
         of samples that recur over time. For a batch, see `covariates` of :func:`setup`.
     trend
-        Whether the prior variance follows the genes' level. Without it, this is limma's plain test.
+        Whether the prior variance follows the genes' level.
+    noise
+        Whether to estimate, from all genes, each sample's own noise and its correlation within
+        subjects. Without this and `trend`, the test is limma's plain one.
     sample, condition, layer
         The data to test, as in :func:`tempoclust.get.trajectories`.
     $mask_obs
@@ -73,7 +82,9 @@ def dynamic(
     ``obs[f"{key}_amplitude"]``
         The range of the means over time, in the condition where it is largest.
     ``uns[key]``
-        ``test`` (``"anova"`` or ``"spline"``), ``blocked``, ``prior_df`` and ``params``.
+        ``test`` (``"anova"`` or ``"spline"``), ``blocked``, ``prior_df`` and ``params``; the genes
+        that were ``tested``; and where the noise called for them, ``sample_weights`` and
+        ``correlation``.
     """
     call = Call(Dynamic, locals())
     if not (0 < fdr <= 1 and min_amplitude >= 0):
@@ -81,11 +92,14 @@ def dynamic(
     if subset and adata.isbacked and not copy:
         raise ValueError("A backed AnnData cannot be subset in place. Pass copy=True.")
     data = call.measurements()
-    model = change_model(data.each_once().samples, df, block)
+    refuse_counts(data.stored)
+    once = data.each_once()
+    model = change_model(once.samples, df, block)
     if np.nanmax(data.values, initial=0) > 1000 and np.nanmin(data.values) >= 0:
         log.warning("the test needs log values, and these look linear: see tc.pp.normalize")
+    found = model.noise(once.samples, once.values, once.weights) if noise else Noise()
     with call.workers() as workers:
-        test = model.test(data.each_once(), workers, trend)
+        test = model.test(once, found, workers, trend)
     means, pvalues = data.means().T, test.pvalues()
     segments = data.samples.time_axis.segments
     ranges = [np.fmax.reduce(means[s]) - np.fmin.reduce(means[s]) for s in segments]
@@ -117,5 +131,30 @@ def dynamic(
         test=model.kind,
         blocked=model.blocked,
         prior_df=test.prior_df,
+        sample_weights=_by_name(once, found.weights),
+        correlation=None if found.correlation is None else np.triu(found.correlation, 1).max(),
+        tested=_tested(adata, ~np.isnan(pvalues) & (amplitude > 0)),
     )
-    return call.store(result, keep=passed if subset else None)
+    return call.store(result, keep=passed if subset else None, also=detection_entry(once))
+
+
+def _by_name(data: Measurements, weights: np.ndarray | None) -> pd.DataFrame | None:
+    names = data.stored.places.take(~data.stored.samples.is_repeat).names(data.adata)
+    return None if weights is None else pd.DataFrame({"weight": weights}, names)
+
+
+def _tested(adata: AnnData, rows: np.ndarray) -> pd.DataFrame:
+    """Return the columns that may name genes, of these and of any removed earlier."""
+    columns = [name for name in adata.obs.columns if _may_name_genes(adata.obs[name])]
+    table = adata.obs.loc[rows, columns]
+    if (earlier := selected_from(adata)) is not None:
+        table = pd.concat([table, earlier[~earlier.index.isin(table.index)]])
+    # As text with gaps, only a categorical can be saved.
+    return table.astype({name: "category" for name in table if table[name].dtype.kind == "O"})
+
+
+def _may_name_genes(column: pd.Series) -> bool:
+    """Tell whether a column holds symbols or identifiers, and not measurements or clusters."""
+    some = column.iloc[:: len(column) // 200 + 1].dropna()
+    is_label = some.dtype.kind in "iuO" or (some.dtype.kind == "f" and (some % 1 == 0).all())
+    return bool(is_label and isinstance(column.name, str) and 4 * some.nunique() > len(some))

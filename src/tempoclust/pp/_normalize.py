@@ -1,42 +1,56 @@
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from numpy.typing import ArrayLike
 
 from .._api.call import recorded
 from .._api.public import public
-from .._models import scaling
+from .._experiment.columns import per_name
+from .._experiment.format import is_ours
+from .._experiment.normalizing import normalized
+from .._experiment.scale import sign_of_logged, was_replaced
+from .._experiment.stored import StoredValues
 from .._results.preprocessing import Normalized
-from .._results.replacement import Replacement
+from .._results.replacement import originals, replacement, values_to_replace
 from .._results.store import Destination
 from .._runtime import log
+from .._runtime.text import argument, as_texts
+from ._qc import inspected
 
 
 @public()
 def normalize(
     adata: AnnData,
     *,
-    size_factors: bool | None = None,
+    size_factors: bool | str | ArrayLike | Mapping[str, float] | None = None,
     pseudocount: float | None = None,
     force: bool = False,
+    qc: bool = True,
     layer: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
     """Turn linear values (counts, TPM, ratios, intensities) into log2(value / size factor + c).
 
-    Missing values stay missing. Data that is plainly logged already is refused.
+    Missing values stay missing. Data that is logged already is refused. Of counts, it records the
+    depth and the dispersion, from which every later call takes each value's weight.
 
     Parameters
     ----------
     $adata
     size_factors
-        Whether to divide each sample by its median ratio to the genes' geometric means. That takes
-        most genes to be steady, so turn it off for a table of selected genes. By default it is done
-        if there are ten genes to take the median over.
+        By default each sample's median ratio to the genes' geometric means, unless most genes of a
+        small table change. True or False overrules that. Or give them: as a `var` column, a value
+        for each column, or a mapping from its name. They are scaled to a geometric mean of 1.
     pseudocount
         c. By default 1. For ratios and fractions it is 0. Where those or intensities have zeros, it
         is their least positive value.
     force
         Whether to take values for linear although they look logged.
+    qc
+        Whether to run :func:`qc`, which leaves failed samples out of later calls.
     layer
         In the by_time layout, a layer to change instead of `X`.
     $copy
@@ -48,49 +62,90 @@ def normalize(
     ``layers["before_normalize"]``
         The original `X`. That of a layer is in ``f"{layer}_before_normalize"``.
     ``uns["normalize"]``
-        ``size_factors``, a table by sample; ``pseudocount``; ``base``; ``originals``; ``params``.
+        ``size_factors``, a table by sample; ``pseudocount``; ``base``; of counts,
+        ``dispersion``; ``originals``; ``params``.
     """
     params, destination = recorded(locals()), Destination(adata, copy)
-    old = Replacement.of(adata, "normalize", layer, copy)
-    values = old.data.values
-    if old.is_done:
+    old = values_to_replace(adata, "normalize", layer, copy)
+    given = _given_factors(old, size_factors)
+    _require_linear(old, force)
+    found = normalized(old, given, pseudocount)
+    if found.lack and given is not None:
+        raise ValueError(
+            f"Size factors cannot be estimated: {found.lack}. Pass size_factors=False."
+        )
+    if found.lack:
+        log.warning(
+            f"no size factors: {found.lack}. If the table is not normalised already, give those of "
+            f"the whole experiment with {argument('size_factors')}, or insist with "
+            f"{argument('size_factors', True)}"
+        )
+    log.info(
+        f"log2(value / size factor + {found.pseudocount:g}), with size factors from "
+        f"{found.factors.min():.3g} to {found.factors.max():.3g}"
+    )
+    table, counts = (
+        pd.DataFrame({"size_factor": found.factors}, old.places.names(adata)),
+        found.counts,
+    )
+    result = Normalized(
+        params=params,
+        originals=originals(old, "normalize"),
+        size_factors=table if counts is None else table.assign(depth=counts.depth),
+        pseudocount=found.pseudocount,
+        dispersion=None if counts is None else counts.dispersion,
+        typical_depth=None if counts is None else counts.typical_depth,
+    )
+    changes = replacement(old, found.logs, result)
+    if qc:
+        for where, entries in (
+            inspected(old, found, _earlier_choices(adata) | {"layer": layer}).changes(old).items()
+        ):
+            changes[where] = changes.get(where, {}) | entries
+    return destination.write(**changes)
+
+
+def _earlier_choices(adata: AnnData) -> dict[str, list[str]]:
+    """Return the samples that the user has kept or dropped, by `qc` or by editing its column."""
+    params = adata.uns["qc"].get("params", {}) if is_ours(adata.uns.get("qc")) else {}
+    choices = {name: as_texts(params.get(name, ())) for name in ("keep", "drop")}
+    if "qc_pass" in adata.var:
+        passed = adata.var["qc_pass"].astype(bool)
+        was_clean = adata.var["qc_reason"] == "" if "qc_reason" in adata.var else True
+        choices = {
+            "keep": list(passed.index[passed & ~np.asarray(was_clean)]),
+            "drop": list(passed.index[~passed]),
+        }
+    return choices
+
+
+def _require_linear(old: StoredValues, force: bool) -> None:
+    if was_replaced(old, "normalize"):
         raise ValueError(
             f"The values are normalised and logged already. To start again, put back those in "
-            f"layers[{old.originals[0]!r}]."
+            f"layers[{originals(old, 'normalize')[0]!r}]."
         )
-    if (values < 0).any():
-        raise ValueError(
-            "The values seem to be logged or centred already: some are negative. Skip normalize. "
-            "If they are linear, set the negative ones to 0 or NaN."
-        )
-    if not force and (sign := scaling.sign_of_logs(values)):
+    if not force and (sign := sign_of_logged(old)):
         raise ValueError(
             f"The values seem to be logged already: {sign}. Skip normalize, or pass force=True if "
             "they are linear."
         )
-    added = scaling.pseudocount(values) if pseudocount is None else pseudocount
-    if not 0 <= added < np.inf or (not added and 0 in values):
+
+
+def _given_factors(old: StoredValues, given: Any) -> bool | np.ndarray | None:
+    """Return a flag as it is, and factors in the order of the samples."""
+    if given is None or (np.ndim(given) == 0 and not isinstance(given, str | Mapping)):
+        return given if given is None else bool(given)
+    adata, names = old.adata, old.places.names(old.adata)
+    if len(old.places.layers) > 1 and not isinstance(given, Mapping | pd.Series):
         raise ValueError(
-            f"pseudocount must be above 0, or 0 if there are no zeros, not {pseudocount!r}."
+            f"Several layers hold samples, so size_factors must map names such as {names[0]!r} to "
+            "them."
         )
-    wanted = size_factors is None or size_factors
-    factors = scaling.size_factors(values) if wanted else None
-    if factors is None and wanted:
-        lack = f"fewer than {scaling.LEAST_GENES} genes are above 0 in most samples"
-        if size_factors:
-            raise ValueError(f"Size factors cannot be estimated: {lack}. Pass size_factors=False.")
-        log.warning(f"no size factors: {lack}")
-    factors = np.ones(values.shape[1]) if factors is None else factors
-    log.info(
-        f"log2(value / size factor + {added:g}), with size factors from {factors.min():.3g} to "
-        f"{factors.max():.3g}"
-    )
-    result = Normalized(
-        params=params,
-        originals=old.originals,
-        size_factors=pd.DataFrame({"size_factor": factors}, index=old.names),
-        pseudocount=float(added),
-    )
-    new = values / factors
-    new += added
-    return destination.write(**old.changes(np.log2(new, out=new), result))
+    is_by_column = len(old.places.layers) == 1
+    values = per_name(adata, "size_factors", given, adata.var_names if is_by_column else names)
+    factors = pd.to_numeric(values, errors="coerce").to_numpy(float)
+    if not ((factors > 0) & (factors < np.inf)).all():
+        raise ValueError("size_factors must all be finite numbers above 0.")
+    factors = factors[old.places.column] if is_by_column else factors
+    return factors / np.exp(np.log(factors).mean())

@@ -6,7 +6,7 @@ from anndata import AnnData
 
 from .._api.public import public
 from .._experiment.design import design_of
-from .._experiment.measurements import read_weights
+from .._experiment.precision import read_weights
 from .._results.preprocessing import design_entries
 from .._results.store import Destination
 
@@ -26,6 +26,7 @@ def setup(
     stages: Sequence[str] | None = None,
     baseline: str | Sequence[str] | Literal[False] | None = None,
     weights: str | Literal[False] | None = None,
+    scale: Literal["log", "linear"] | None = None,
     unit: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
@@ -54,6 +55,9 @@ def setup(
     weights
         Precisions: a `var` column with one for each sample, or a layer with one for each value, as
         from voom. Means, tests and splines take them. False removes them.
+    scale
+        What the values are, where a look at them would mislead. With ``"linear"``, tools take
+        counts as they are, instead of asking for :func:`normalize`.
     unit
         The unit of the times, for plots.
     copy
@@ -81,6 +85,7 @@ def setup(
         replicate=replicate,
         covariates=covariates,
         weights=weights,
+        scale=scale,
         stages=stages,
         baseline=baseline,
     )

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from os import PathLike
 
 import numpy as np
@@ -13,6 +13,7 @@ from .._experiment.columns import gene_names
 from .._models.enrichment import overrepresentation
 from .._parse.gene_sets import read_gene_sets
 from .._results.analyses import Enrichment
+from .._results.background import background_genes
 from .._results.colors import SCATTERED
 from .._results.load import load_partition
 from .._runtime.text import listing
@@ -25,6 +26,7 @@ def enrich(
     gene_sets: Mapping[str, Iterable[str]] | str | PathLike[str] | pd.DataFrame,
     *,
     genes: str | None = None,
+    background: str | Collection[str] | ArrayLike | None = None,
     min_size: int = 1,
     max_size: int | None = None,
     mask_obs: str | ArrayLike | None = None,
@@ -32,8 +34,6 @@ def enrich(
     copy: bool = False,
 ) -> AnnData | None:
     """Test each cluster for over-represented gene sets, by the one-sided Fisher test.
-
-    The background is the genes that were analysed, scattered ones included.
 
     Parameters
     ----------
@@ -43,6 +43,10 @@ def enrich(
     gene_sets
         A dict of lists, a GMT file, or decoupler's long table with ``source`` and ``target``.
     $genes
+    background
+        The genes to count against: their names, or a mask as for `mask_obs`. By default all
+        measured genes that could have been selected, also those that ``dynamic(subset=True)``
+        removed.
     min_size, max_size
         Sets with fewer or more genes in the background are not tested.
     $mask_obs
@@ -60,11 +64,11 @@ def enrich(
     call = Call(Enrichment, locals(), inputs=[key])
     require_count("min_size", min_size, 0)
     most = np.inf if max_size is None else require_count("max_size", max_size, 1)
-    labels, sets = load_partition(adata, key, check_input=False).labels, read_gene_sets(gene_sets)
-    known = pd.DataFrame({"gene": gene_names(adata, genes).to_numpy(), "cluster": labels})
+    result, sets = load_partition(adata, key, check_input=False), read_gene_sets(gene_sets)
+    known = pd.DataFrame({"gene": gene_names(adata, genes).to_numpy(), "cluster": result.labels})
     known = known.iloc[call.rows].dropna()
-    background = set(known["gene"].tolist())
-    found = {term: members & background for term, members in sets.items()}
+    universe = background_genes(adata, result, genes, background, call.rows)
+    found = {term: members & universe for term, members in sets.items()}
     found = {term: own for term, own in found.items() if max(min_size, 1) <= len(own) <= most}
     members = known[known["cluster"] != SCATTERED].groupby("cluster", observed=True)["gene"]
     if not found or members.ngroups == 0:
@@ -73,7 +77,9 @@ def enrich(
             f"analysed genes. The sets name {listing(sorted(next(iter(sets.values()), ())), 3)}, "
             f"and the data {listing(known['gene'], 3)}. For other names, pass genes=."
         )
-    clusters = {cluster: set(names.tolist()) for cluster, names in members}
-    table = pd.DataFrame(overrepresentation(clusters, found, len(background))).rename(index=str)
+    clusters = {
+        cluster: own for cluster, names in members if (own := universe & set(names.tolist()))
+    }
+    table = pd.DataFrame(overrepresentation(clusters, found, len(universe))).rename(index=str)
     # A path would say where the user keeps files, in an h5ad that is passed on.
-    return call.store(Enrichment(table=table, n_background=len(background)), gene_sets=None)
+    return call.store(Enrichment(table=table, n_background=len(universe)), gene_sets=None)

@@ -11,6 +11,7 @@ from .._api.public import NoEffect, public
 from .._arrays import at_rows, z_scores
 from .._cluster.modules.finder import ModuleSearch
 from .._experiment.change import strength
+from .._experiment.scale import refuse_counts
 from .._results.partitions import Modules
 from .._runtime import log
 from .._timecourse import TimeCourse
@@ -84,6 +85,7 @@ def modules(
             "tc.tl.penalized_kmeans or tc.tl.tight with standardize=False."
         )
     data = call.measurements(replace(call.selection, standardize=None))
+    refuse_counts(data.stored)
     whole = course = data.course(needs_variation=True)
     if data.samples.is_copy.any():  # a shared baseline counts once, or its noise would be a shape
         own = np.bincount(data.samples.point, ~data.samples.is_copy) > 0
@@ -96,9 +98,9 @@ def modules(
         )
     if n_clusters is not None:
         require_count("n_clusters", n_clusters, 1, min(len(course), 500), "modules")
-    replicates = None if use_rep is not None else data.weight_by_point()
+    noise = None if use_rep is not None else data.take(course.rows).covariance()
     with call.workers() as workers:
-        search = ModuleSearch(replicates, n_clusters, resolution, call.rng, workers)
+        search = ModuleSearch(noise, n_clusters, resolution, call.rng, workers)
         found = search.find(course, strength(data, course, workers))
     inside = found.codes[found.codes >= 0]
     n_modules = int(np.count_nonzero(np.bincount(inside)))

@@ -92,4 +92,4 @@ def neighbors(
     # sc.tl.umap hands these three to umap-learn, which knows neither our metrics nor our layouts.
     for_umap = {"metric": "euclidean", "metric_kwds": None, "use_rep": f"X_{call.key}"}
     ours = {f"trajectory_{name}": call.params[name] for name in for_umap}
-    return call.store(result, method="umap", **for_umap, **ours)
+    return call.store(result, also=None, method="umap", **for_umap, **ours)

@@ -14,6 +14,7 @@ from .._cluster.trees.tree import cut, tree
 from .._experiment.curves import DERIVATIVE, axis_of
 from .._experiment.measurements import measure
 from .._experiment.observations import observations
+from .._experiment.scale import refuse_counts
 from .._metrics.pointwise import euclidean
 from .._models.curves import fit_curves
 from .._results.analyses import Splines
@@ -89,6 +90,7 @@ def spline_clusters(
     with call.workers() as workers:
         if use_rep is None or axis_of(adata, use_rep) is None:
             data, spline = observations(call.measurements()), f"{call.key}_spline"
+            refuse_counts(call.input.stored)
             found = fit_curves(data, data.smoothers(workers), df, lam, n_points)
             curves, derivatives = found.values, found.derivatives
             _report_crowding(data.axis, n_points)

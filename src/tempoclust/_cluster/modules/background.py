@@ -22,12 +22,12 @@ _OUTLIERS = (0.5, 2, 10, 100)
 _UNEQUAL = 4
 
 
-def _covariances(axis: TimeAxis, counts: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield white, spiky, autoregressive and smooth noise over an axis with `counts` replicates."""
-    white = np.diag(1 / counts) * counts.mean()
+def _covariances(axis: TimeAxis, noise: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield white, spiky, autoregressive and smooth noise. The design turns white into `noise`."""
+    white = noise * np.mean(1 / np.diag(noise))
     yield white
-    for spike in np.eye(len(counts))[: len(counts) * (len(counts) <= 40)]:  # one outlying value
-        yield white + np.diag(spike * max(len(counts), 10))
+    for spike in np.eye(len(noise))[: len(noise) * (len(noise) <= 40)]:  # one outlying value
+        yield white + np.diag(spike * max(len(noise), 10))
     condition = np.repeat(np.arange(len(axis.segments)), np.diff(axis.bounds))
     same = condition[:, None] == condition
     distinct = np.unique(axis.times)
@@ -97,13 +97,13 @@ class Background:
     n_lopsided: int
 
     @classmethod
-    def over_time(cls, axis: TimeAxis, counts: np.ndarray, x: np.ndarray | None) -> Self:
-        """Return the noise of an axis with `counts` replicates, in Helmert's coordinates.
+    def over_time(cls, axis: TimeAxis, noise: np.ndarray, x: np.ndarray | None) -> Self:
+        """Return the kinds over an axis with this `noise`, in Helmert's coordinates.
 
         Given directions, one more kind is as unequal between the times as they are.
         """
-        basis = helmert(len(counts))
-        kinds = [*_covariances(axis, counts), *([] if x is None else [_unequal(x)])]
+        basis = helmert(len(noise))
+        kinds = [*_covariances(axis, noise), *([] if x is None else [_unequal(x)])]
         family = np.array([basis @ one @ basis.T for one in kinds])
         return cls(family, np.array(list(map(whitener, family))), 1 + 2 * len(_OUTLIERS))
 

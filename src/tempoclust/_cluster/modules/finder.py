@@ -84,9 +84,8 @@ def _outstanding(values: np.ndarray) -> np.ndarray:
 class ModuleSearch:
     """What is asked of the modules."""
 
-    #: The replicates of each time point, or their summed weights; None where noise has no known
-    #: form.
-    replicates: np.ndarray | None
+    #: The covariance that independent noise gives the columns; None where it has no known form.
+    noise: np.ndarray | None
     count: int | None
     resolution: float
     rng: np.random.Generator
@@ -94,14 +93,14 @@ class ModuleSearch:
 
     def find(self, course: TimeCourse, strength: np.ndarray) -> Assignment:
         """Find the modules of trajectories that vary. `strength` is how clearly each changes."""
-        if self.replicates is None or len(self.replicates) <= _MOST_COLUMNS:
+        if self.noise is None or len(self.noise) <= _MOST_COLUMNS:
             return self._among_all_or_strongest(course, strength)
         assert course.axis is not None
         most = max(_MOST_COLUMNS // len(course.axis.segments), 4)
-        binned, in_bins = course.binned(most, self.replicates)
+        binned, in_bins = course.binned(most, 1 / np.diag(self.noise))
         if not (varied := varies(binned.values)).any():
             return self._among_all_or_strongest(course, strength)
-        search = replace(self, replicates=in_bins)
+        search = replace(self, noise=np.diag(1 / in_bins))
         found = search._among_all_or_strongest(binned.take(varied), strength[varied])
         # A gene that is flat once it is binned has no shape to share.
         codes, confidence = np.full(len(course), -1), np.ones(len(course))
@@ -158,12 +157,12 @@ class ModuleSearch:
         strata = _strata(strength, sample)
         sample = sample[np.argsort(strata[sample], kind="stable")]
         x, every = directions(sample), np.arange(strata.max() + 2)
-        if course.axis is None or self.replicates is None:
+        if course.axis is None or self.noise is None:
             background = Background.like(x)
         else:
             # A fitted kind guards against extra modules, of which a given count allows none.
             fitted = None if self.count else x
-            background = Background.over_time(course.axis, self.replicates, fitted)
+            background = Background.over_time(course.axis, self.noise, fitted)
         view, data, mixture = self._search(x, background)
         if len(mixture) == 0:
             return Assignment(np.full(n, -1), np.ones(n), mixture.tails, len(sample))

@@ -1,0 +1,147 @@
+"""The noise that all genes share: how large it is in each sample, and how it lasts within subjects.
+
+Each gene's residuals are Gaussian, with a scale of its own and the covariance D·R·D. D holds the
+samples' standard deviations, as limma's quality weights do. R is (1 − nugget)·ρ^lag between two
+samples of one subject. Both maximise the residual likelihood, pooled over genes, in which a strong
+gene counts no more than a weak one. Each is fitted only if a score test asks for it.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, optimize
+
+#: More genes than this add little, and fewer than this cannot tell samples apart.
+_MOST_GENES, FEWEST_GENES = 3000, 50
+#: Each step inverts a matrix of samples × samples.
+MOST_SAMPLES = 400
+#: A score this many standard errors from 0 has a chance of 6 in 100,000 for each sample.
+_EVIDENT = 4
+#: A sample that lies between its replicates seems to have no noise at all. It must not replace
+#: them.
+_MOST_WEIGHT = 4
+
+
+class Noise(NamedTuple):
+    """Factors on the samples' weights, and their correlation. Each is None if there is no need."""
+
+    weights: np.ndarray | None = None
+    correlation: np.ndarray | None = None
+
+
+def telling_rows(values: np.ndarray) -> np.ndarray:
+    """Return complete rows from the stronger half, where counting adds least."""
+    level = np.einsum("ij->i", values, dtype=np.float64)
+    rows = np.flatnonzero(~np.isnan(level))
+    rows = rows[np.argsort(level[rows])][min(len(rows) // 2, max(len(rows) - 500, 0)) :]
+    return rows[:: len(rows) // _MOST_GENES + 1]
+
+
+class _Likelihood:
+    """The residual likelihood of a covariance."""
+
+    def __init__(self, values: np.ndarray, design: np.ndarray) -> None:
+        self._basis = linalg.null_space(design.T)
+        centred = values - values.mean(axis=1, keepdims=True)
+        contrasts = centred / (np.abs(centred).max(initial=0) or 1) @ self._basis
+        sizes = np.linalg.norm(contrasts, axis=1)
+        self._contrasts = contrasts[sizes > 1e-9] / sizes[sizes > 1e-9, None]
+        self.n, self.df = self._contrasts.shape
+
+    def __call__(self, covariance: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """Return the mean log likelihood, twice its gradient, and the residuals' precision."""
+        inner = self._basis.T @ covariance @ self._basis
+        inverse = np.linalg.inv(inner)
+        solved = self._contrasts @ inverse
+        squares = np.einsum("ij,ij->i", solved, self._contrasts)
+        observed = (solved.T * (self.df / squares)) @ solved / self.n
+        value = -(self.df * np.log(squares).mean() + np.linalg.slogdet(inner)[1]) / 2
+        return (
+            value,
+            self._basis @ (observed - inverse) @ self._basis.T,
+            self._basis @ inverse @ self._basis.T,
+        )
+
+
+def _correlation(lags: np.ndarray, rho: float, nugget: float) -> np.ndarray:
+    return np.where(lags > 0, (1 - nugget) * rho**lags, 1)
+
+
+def fit_noise(
+    values: np.ndarray, weights: np.ndarray | None, design: np.ndarray, clocks: Sequence[np.ndarray]
+) -> Noise:
+    """Estimate the noise about a design, beyond what `weights` say of it.
+
+    A clock is samples × samples lags: 0 on the diagonal, and infinite between subjects. With none,
+    the samples are independent.
+    """
+    m = values.shape[1]
+    if len(rows := telling_rows(values)) < FEWEST_GENES:
+        return Noise()
+    likelihood = _Likelihood(values[rows].astype(np.float64), design)
+    if likelihood.n < FEWEST_GENES or likelihood.df < 2:
+        return Noise()
+    known = np.ones(m) if weights is None else weights
+    known = (
+        1 / known
+        if known.ndim == 1
+        else (known[rows].mean(axis=1)[:, None] / known[rows]).mean(axis=0)
+    )
+    known /= known.mean()
+    _, gradient, precision = likelihood(np.diag(known))
+    error = np.sqrt(2 / likelihood.n)
+    is_unequal = (np.abs(np.diag(gradient)) > _EVIDENT * error * np.diag(precision) + 1e-9).any()
+    lasting = [lags for lags in clocks if _lasts(lags, np.sqrt(known), gradient, precision, error)]
+    if not (is_unequal or lasting):
+        return Noise()
+    tried: Sequence[np.ndarray | None] = lasting if lasting else (None,)
+    fits = [_maximise(likelihood, known, lags, is_unequal) for lags in tried]
+    return max(fits, key=lambda fit: fit[0])[1]
+
+
+def _lasts(
+    lags: np.ndarray, sd: np.ndarray, gradient: np.ndarray, precision: np.ndarray, error: float
+) -> bool:
+    """Tell whether neighbouring samples of a subject are evidently more alike than distant ones."""
+    direction = np.where(lags > 0, 0.5**lags, 0) * np.outer(sd, sd)
+    turned = precision @ direction
+    return bool(
+        (gradient * direction).sum() > _EVIDENT * error * np.sqrt((turned * turned.T).sum()) + 1e-9
+    )
+
+
+def _maximise(
+    likelihood: _Likelihood, known: np.ndarray, lags: np.ndarray | None, is_unequal: bool
+) -> tuple[float, Noise]:
+    m = len(known)
+
+    def cost(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        logs, (rho, nugget) = parameters[:m], parameters[m:]
+        sd = np.sqrt(known * np.exp(logs))
+        scale = np.outer(sd, sd)
+        covariance = scale * (np.eye(m) if lags is None else _correlation(lags, rho, nugget))
+        value, gradient, _ = likelihood(covariance)
+        slopes = np.r_[(gradient * covariance).sum(axis=1) / 2, 0, 0]
+        if lags is not None:
+            within = np.isfinite(lags) & (lags > 0)
+            terms = (gradient * covariance)[within] / 2
+            slopes[m:] = terms @ lags[within] / rho, -terms.sum() / (1 - nugget)
+        # A standard normal prior on the log variances settles what the design leaves open.
+        slopes[:m] -= logs / likelihood.n
+        return -value + logs @ logs / (2 * likelihood.n), -slopes
+
+    bounds = [*[(-8, 8) if is_unequal else (0, 0)] * m, (0.01, 0.99), (0, 0.95)]
+    start = np.r_[np.zeros(m), 0.5, 0.2]
+    found = optimize.minimize(
+        cost,
+        start,
+        jac=True,
+        bounds=bounds,
+        method="L-BFGS-B",
+        options={"maxiter": 100, "ftol": 1e-10},
+    )
+    variance = known * np.exp(found.x[:m] - np.median(found.x[:m]))
+    variance = np.maximum(variance, np.minimum(np.median(variance) / _MOST_WEIGHT, known))
+    weights = known / variance if is_unequal else None
+    return -found.fun, Noise(weights, None if lags is None else _correlation(lags, *found.x[m:]))
