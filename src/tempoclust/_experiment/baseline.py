@@ -39,8 +39,8 @@ def lenders(
     if unclear := [names[c] for c, lender in found.items() if lender is None]:
         raise ValueError(
             f"{listing(unclear)} could start from any of {listing(names[c] for c in holders)}. "
-            "Give "
-            "the samples of the first time one condition, or that of the course which they start."
+            "Give the samples of the first time one condition, or that of the course which they "
+            "start."
         )
     return {c: lender for c, lender in found.items() if lender is not None}
 

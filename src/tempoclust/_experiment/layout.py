@@ -117,8 +117,8 @@ def refuse_time_in_rows(adata: AnnData, column: str | None = None) -> None:
     if found and on_command_line.get():
         raise ValueError(
             f"The time seems to be in obs[{found[0]!r}], so the rows are cells or samples. For "
-            "bulk "
-            f"samples, pass --transpose {argument('time', found[0])}. Cells need tc.pp.aggregate."
+            f"bulk samples, pass --transpose {argument('time', found[0])}. Cells need "
+            "tc.pp.aggregate."
         )
     if found:
         raise ValueError(

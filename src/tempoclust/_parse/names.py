@@ -54,6 +54,11 @@ def doubt_about(groups: Groups, names: Sequence[str], times: np.ndarray) -> str 
         return None
     if groups.like_subjects:
         return f"{listing(dict.fromkeys(groups.conditions))} could be subjects, or conditions."
+    if _take_turns(groups.conditions, times):
+        return (
+            f"{listing(dict.fromkeys(groups.conditions))} share no time, so they could be separate "
+            "time courses, or parts of one."
+        )
     if (lone := without_a_course(groups.conditions, times)) is None:
         return None
     other = next((group for group in groups.conditions if group != lone), "")
@@ -86,57 +91,76 @@ def follow_each_other(groups: Sequence[Any], times: np.ndarray) -> bool:
     return bool((ends[1:, 0] > ends[:-1, 1]).all())
 
 
+def _take_turns(groups: Sequence[Any], times: np.ndarray) -> bool:
+    """Tell whether groups have several times each, which overlap in range and never coincide."""
+    sizes = [len(span) for span in _spans(groups, times).values()]
+    return min(sizes) > 1 and sum(sizes) == len(set(times)) and not follow_each_other(groups, times)
+
+
 def read_groups(rests: Sequence[str], times: np.ndarray) -> Groups:
     """Give a role to what is left of names without their times.
 
     A part is a replicate if it says so, or only counts. Any other is a condition, so that nothing
     is averaged on a guess.
     """
+    batches = _stated_parts(rests)
+    words = [re.findall(r"(?:\d\.\d|[^\s_.,;:|/\\()\[\]-])+", REPLICATE.sub(" ", r)) for r in rests]
+    replicates = batches.pop("replicate", None)
+    if replicates:  # Mock_rep1 may stand beside 2h_1
+        replicates = [label or _pop_count(w) for label, w in zip(replicates, words, strict=True)]
+    factors: list[list[str]] = []
+    # From the right, since a replicate usually ends a name: in A_0h_1, A is the condition.
+    for field in reversed(_fields(words)):
+        lowered = [word.lower() for word in field]
+        distinct, n_pairs = set(lowered), len(set(zip(lowered, times, strict=True)))
+        if n_pairs == len(set(times)) and not _take_turns(lowered, times):
+            continue  # one word at each time: a shared prefix, or the time itself
+        if len(distinct) == n_pairs and _are_serial_numbers(distinct):
+            if len(distinct) < len(field):  # subjects that were sampled once, and measured twice
+                replicates = replicates or field
+        elif all(re.fullmatch(r"l00\d", word) for word in distinct):  # as Illumina writes it
+            batches["lane"] = field
+        elif not replicates and _enumerates(distinct - {""}):
+            replicates = field
+        elif not replicates and (split := _split_numbered(field)):
+            factors.insert(0, split[0])
+            replicates = split[1]
+        else:
+            factors.insert(0, field)
+    conditions = _joined(factors)
+    is_one_course = conditions is None or follow_each_other(conditions, times)
+    return Groups(
+        # Without replicates, it is the batches that repeat the course.
+        _joined([replicates] if replicates else list(batches.values())),
+        None if is_one_course else [label or "unnamed" for label in conditions or ()],
+        batches,
+        not replicates and any(could_be_subjects(set(field)) for field in factors),
+    )
+
+
+def _stated_parts(rests: Sequence[str]) -> dict[str, list[str]]:
+    """Return the varying parts that say what they are, by role: rep2, batch1, lane3."""
     stated: dict[str, list[str]] = defaultdict(lambda: [""] * len(rests))
     for i, rest in enumerate(rests):
         for match in REPLICATE.finditer(rest):
             word = (match["word"] or "rep").lower()
-            role = word if re.fullmatch(BATCH_WORDS, word) else "replicate"
+            role = word if word in BATCH_WORDS.split("|") else "replicate"
             stated[role][i] = f"{stated[role][i]} {_identifier(match[0])}".strip()
-    batches = {word: field for word, field in stated.items() if len(set(field)) > 1}
-    replicates, conditions = [batches.pop("replicate")] if "replicate" in batches else [], []
-    words = [re.findall(r"(?:\d\.\d|[^\s_.,;:|/\\()\[\]-])+", REPLICATE.sub(" ", r)) for r in rests]
-    # From the right, since a replicate usually ends a name: in A_0h_1, A is the condition.
-    for field in reversed(_fields(words)):
-        lowered = [word.lower() for word in field]
-        distinct, pairs = set(lowered), set(zip(lowered, times, strict=True))
-        if len(pairs) == len(set(times)):
-            continue  # one word at each time: a shared prefix, or the time itself
-        if len(distinct) == len(pairs) and _are_serial_numbers(distinct):
-            if len(distinct) < len(field) and not replicates:
-                replicates.append(field)  # subjects that were sampled once, and measured twice
-        elif all(re.fullmatch(r"l00\d", word) for word in distinct):  # as Illumina writes it
-            batches["lane"] = field
-        elif not replicates and _enumerates(distinct - {""}):
-            replicates.append(field)
-        elif not replicates and (split := _split_numbered(field)):
-            conditions.append(split[0])
-            replicates.append(split[1])
-        else:
-            conditions.append(field)
-    groups = _joined(conditions[::-1])
-    if groups is not None and follow_each_other(groups, times):
-        groups = None
-    # Doses and alleles are few, and their numbers short.
-    like_subjects = not replicates and any(
-        _are_serial_numbers(distinct := set(field))
-        and all(int(re.sub(r"\D", "", word)) for word in distinct)
-        and (
-            len(distinct) > 3
-            or (len(distinct) > 2 and all(re.search(r"\d{3}", w) for w in distinct))
-        )
-        for field in conditions
-    )
-    if not replicates and batches:  # then it is they that repeat the course
-        replicates = list(batches.values())
-    return Groups(
-        _joined(replicates), groups and [g or "unnamed" for g in groups], batches, like_subjects
-    )
+    return {role: field for role, field in stated.items() if len(set(field)) > 1}
+
+
+def could_be_subjects(words: set[str]) -> bool:
+    """Tell whether words look like numbers of subjects. Doses and alleles are few, and short."""
+    if not _are_serial_numbers(words):
+        return False
+    numbers = [re.sub(r"\D", "", word) for word in words]
+    fewest = 3 if min(map(len, numbers)) > 2 else 4
+    return len(words) >= fewest and all(map(int, numbers))
+
+
+def _pop_count(words: list[str]) -> str:
+    """Remove and return a last word that is a number or one letter; "" if there is none."""
+    return words.pop() if words and re.fullmatch(r"\d+|[A-Za-z]", words[-1]) else ""
 
 
 def _are_serial_numbers(words: set[str]) -> bool:
@@ -160,7 +184,7 @@ def _fields(words: list[list[str]]) -> list[list[str]]:
         if not fields or len({word.isdigit() for word in fields[-1]}) == 1:
             return fields
     # Conditions may differ in their number of words: wt_1 beside double_ko_1.
-    ends = [w.pop() if w and re.fullmatch(r"\d+|[A-Za-z]", w[-1]) else "" for w in words]
+    ends = list(map(_pop_count, words))
     return [["_".join(w) for w in words], ends]
 
 
@@ -168,6 +192,8 @@ def _enumerates(words: set[str]) -> bool:
     """Tell whether words run 1, 2, 3 or a, b, c or m1, m2, m3, perhaps with one left out."""
     if all(re.fullmatch("[a-z]", word) for word in words):
         return max(map(ord, words)) - ord("a") <= len(words)
+    if letters := {word for word in words if len(word) == 1 and word.isalpha()}:  # Pre_A, 2h_1
+        return _enumerates(letters) and all(map(str.isdigit, words - letters))
     if len({word.rstrip("0123456789") for word in words}) > 1:
         return False
     matches = [re.fullmatch(r"[a-z]?(\d+)", word) for word in words]

@@ -6,6 +6,7 @@ samples which would be averaged, and has no role, stops the call.
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,10 +14,11 @@ import numpy as np
 import pandas as pd
 
 from .._runtime import log
-from .._runtime.text import argument, listing
+from .._runtime.text import argument, as_text, listing
+from .errors import AmbiguousTimesError, NoTimesError
 from .labels import as_labels_in_order, joint_codes
-from .names import Groups, doubt_about, without_a_course
-from .times import BATCH_WORDS, SUBJECT_WORDS, unit_in
+from .names import Groups, could_be_subjects, doubt_about, read_groups, without_a_course
+from .times import BATCH_WORDS, SUBJECT_WORDS, read_times, unit_in
 
 TIME_COLUMN = re.compile(r".*(time|hour|hpf|hpi).*|days?|dates?|age|stage", re.I)
 _CONDITION = re.compile(r"conditions?|treatment|genotype|strain|group|lineage|cell.?line", re.I)
@@ -84,11 +86,37 @@ def factor_names(given: Any, columns: Collection[str]) -> list[str] | None:
     return list(given) if names and len(set(given)) == len(given) else None
 
 
+def as_factor(column: pd.Series, times: np.ndarray) -> pd.Series:
+    """Return the conditions in labels that state the time too, as wt_6h does; else the column."""
+    if column.dtype.kind != "O" or column.isna().any() or not follows_from(times, column):
+        return column
+    if (rests := _without_times(list(map(as_text, column)), times)) is None:
+        return column
+    conditions = read_groups(rests, times).conditions or ["all"] * len(times)
+    is_usable = without_a_course(conditions, times) is None
+    return pd.Series(conditions, column.index) if is_usable else column
+
+
+def _without_times(labels: list[str], times: np.ndarray) -> list[str] | None:
+    """Return labels less the times that they are known to have; None unless all state theirs."""
+    with suppress(NoTimesError, AmbiguousTimesError):
+        stated = read_times(labels, known_times=True)
+        if is_equivalent(stated.values, times):
+            return stated.rests
+    # In wt6 beside ko6, only the known time shows the number to be one.
+    cut = [
+        re.subn(rf"(?<=[a-zA-Z]){re.escape(f'{time:g}')}$", "", label)
+        for label, time in zip(labels, times, strict=True)
+    ]
+    return [rest for rest, _ in cut] if all(count for _, count in cut) else None
+
+
 def assign_roles(
     sheet: pd.DataFrame,
     times: np.ndarray,
     groups: Groups | None,
     *,
+    factors: list[str],
     conditions: pd.Categorical | None,
     replicates: list[Any] | None,
     covariates: list[str] | None,
@@ -97,209 +125,230 @@ def assign_roles(
     """Complete a design of which the user may have given the conditions, replicates or covariates.
 
     `groups` is what the names say; without names, as in a long table, no condition is guessed.
-    `taken` are the columns that were named for the time, the conditions and the replicates.
+    `factors` are the columns that were named for the conditions, and `taken` all that were named.
     """
-    sheet, has_names = sheet.copy(), groups is not None
-    if groups is not None:
-        sheet = sheet.assign(**{w: x for w, x in groups.batches.items() if w not in sheet})
-    taken = [*taken, *(covariates or ())]
-    free = [name for name in sheet if name not in taken and _codes(sheet[name]).max() > 0]
-    factors: list[str] = []
-    if conditions is None and has_names:
-        factors = _known_factors(sheet, free, times)
-    is_subject = replicates is not None
-    if replicates is None:
-        replicates, is_subject = _known_replicates(
-            sheet, free, _codes(times, *(sheet[f] for f in factors))
-        )
-    explicit = [] if conditions is None else [conditions]
+    batches = groups.batches if groups else {}
+    sheet = sheet.assign(**{word: x for word, x in batches.items() if word not in sheet})
+    free = _free_columns(sheet, times, taken)
+    is_given = conditions is not None
+    if groups and not is_given:
+        known = sorted(filter(_CONDITION.fullmatch, free), key=lambda n: n.lower() != "condition")
+        factors = _with_courses(free, times, [times * 0], known)
+    # Samples of one point, which is a time in a condition, are averaged.
+    point = _codes(times, *([conditions] if is_given else map(free.pop, factors)))
+    stated = [sheet[name] for name in covariates or ()]
+    found = _replicates(free, point)
+    replicates, are_subjects = (replicates, True) if replicates else found
 
-    def point() -> np.ndarray:
-        return _codes(times, *explicit, *(sheet[name] for name in factors))
-
-    def is_harmless(column: Any) -> bool:
-        """Tell whether a column describes the time or the condition, a replicate, or one sample."""
-        describes = follows_from(column, point()) or _codes(column).max() >= max(len(sheet) / 2, 2)
-        return describes or (replicates is not None and is_equivalent(column, replicates))
-
-    if groups is not None and groups.conditions is not None:
-        named = pd.Series(groups.conditions, sheet.index)
-        if not (
-            is_harmless(named) or any(is_equivalent(named, sheet[c]) for c in covariates or ())
-        ):
-            sheet[_FROM_NAMES] = named
-            free.append(_FROM_NAMES)
-            if conditions is None and not any(
-                is_equivalent(named, sheet[c]) for c in free[:-1] if _is_nuisance(c)
-            ):
+    from_names = []
+    if groups and groups.conditions:
+        part = pd.Series(groups.conditions, sheet.index)
+        if not (is_given or factors) and follows_from(part, times):
+            _require_courses(groups, sheet, times)  # the names share no time
+        if not _is_accounted_for(part, point, replicates, stated):
+            if is_given or any(is_equivalent(part, free[n]) for n in filter(_is_nuisance, free)):
+                sheet[_FROM_NAMES] = free[_FROM_NAMES] = part
+            else:
                 _require_courses(groups, sheet, times)
-                factors.append(_FROM_NAMES)
-    if replicates is None and groups is not None:
-        replicates = groups.replicates
+                from_names, point = [part], _codes(point, part)
+    replicates = replicates or (groups.replicates if groups else None)
+    if not is_given:
+        columns = [*(as_factor(sheet[name], times) for name in factors), *from_names]
+        conditions = crossed(columns) if columns else _single_condition(sheet, taken)
 
-    nuisances = [name for name in free if _is_nuisance(name)]
-    for name in nuisances:
-        if covariates is None and follows_from(sheet[name], point()):
-            log.warning(
-                f"{name!r} changes only with the time or the condition, so its effect cannot be "
-                "told from theirs, and stays in the data"
-            )
-    used = [
-        name
-        for name in nuisances
-        if not follows_from(sheet[name], point())
-        and not sheet[name].is_unique
-        and sheet[name].notna().all()
-    ]
-    accounted = [sheet[name] for name in [*used, *(covariates or ())]]
-    open_ = [
-        name
-        for name in free
-        if name not in (*factors, *nuisances)
-        and not (_SUBJECT.fullmatch(name) or _REPLICATE.fullmatch(name) or is_harmless(sheet[name]))
-        and not any(is_equivalent(sheet[name], other) for other in accounted)
-    ]
-    if open_ and (conditions is None or not has_names):
-        raise ValueError(
-            _question(
-                sheet,
-                times,
-                open_,
-                [
-                    *factors,
-                    *(
-                        c
-                        for c in taken
-                        if conditions is not None and follows_from(sheet[c], conditions)
-                    ),
-                ],
-                covariates or used,
-            )
-        )
-    if open_:
+    nuisances = {name: free.pop(name) for name in list(free) if _is_nuisance(name)}
+    covariates = _separable(nuisances, point) if covariates is None else covariates
+    unclear = {n: x for n, x in free.items() if not _is_accounted_for(x, point, replicates, stated)}
+    if unclear and not (is_given and groups):
+        base = [times * 0 if conditions is None else conditions]
+        raise ValueError(_question(unclear, times, base, factors, covariates, bool(replicates)))
+    if unclear:
         log.warning(
-            f"samples of one time and condition differ in {listing(open_)}. As the conditions were "
-            "given, that is taken for a covariate"
+            f"samples of one time and condition differ in {listing(unclear)}. As the conditions "
+            "were given, that is taken for a covariate"
         )
-    complete = [name for name in open_ if sheet[name].notna().all()]
-    covariates = [*(used if covariates is None else covariates), *complete]
-
-    if factors:
-        conditions = crossed([sheet[name] for name in factors])
-    elif (
-        conditions is None
-        and "condition" in sheet
-        and "condition" not in taken
-        and sheet["condition"].nunique() == 1
-    ):
-        conditions = as_labels_in_order(sheet["condition"])
+        covariates = [*covariates, *(name for name, x in unclear.items() if x.notna().all())]
     # Replicate 1 of another batch is another replicate. That of another lane is the same.
-    apart = [sheet[name] for name in covariates if not _REPEAT.fullmatch(name)]
-    if (
-        replicates is not None
-        and not is_subject
-        and apart
-        and not follows_from(_codes(*apart), point(), replicates)
-    ):
-        replicates = list(crossed([*apart, pd.Series(replicates)]))
-    if replicates is None and point().max() + 1 < len(sheet):
-        replicates = list(pd.Series(point()).groupby(point()).cumcount() + 1)
-    if _FROM_NAMES not in covariates:
-        sheet = sheet.drop(columns=_FROM_NAMES, errors="ignore")
-    return Roles(conditions, replicates, covariates, sheet)
+    apart = [] if are_subjects else [sheet[n] for n in covariates if not _REPEAT.fullmatch(n)]
+    return Roles(conditions, _labelled(replicates, point, apart), covariates, sheet)
 
 
 def has_a_role(name: str) -> bool:
     """Tell whether the name of a column says what it is in a design."""
-    patterns = (
-        _CONDITION,
-        _SUBJECT,
-        _REPLICATE,
-        _NUISANCE,
-        re.compile(r"time.?(point)?|days?|age|dose", re.I),
+    patterns = (_CONDITION, _SUBJECT, _REPLICATE, _NUISANCE)
+    return bool(
+        unit_in(name)
+        or re.fullmatch(r"time.?(point)?|age|dose", name, re.I)
+        or any(pattern.fullmatch(name) for pattern in patterns)
     )
-    return bool(unit_in(name)) or any(pattern.fullmatch(name) for pattern in patterns)
-
-
-def subject_column(sheet: pd.DataFrame) -> str | None:
-    """Return the column that names the subjects, if any does."""
-    return next(filter(_SUBJECT.fullmatch, sheet.columns), None)
 
 
 def _is_nuisance(name: str) -> bool:
     return bool(_NUISANCE.fullmatch(name) or _REPEAT.fullmatch(name))
 
 
+def _free_columns(
+    sheet: pd.DataFrame, times: np.ndarray, taken: Collection[str]
+) -> dict[str, pd.Series]:
+    """Return the columns that vary, and that the user has given no role."""
+    free = {name: as_factor(sheet[name], times) for name in sheet if name not in taken}
+    return {name: column for name, column in free.items() if _codes(column).max() > 0}
+
+
+def _single_condition(sheet: pd.DataFrame, taken: Collection[str]) -> pd.Categorical | None:
+    """Return the name that a sheet gives to the one condition of all samples."""
+    is_named = "condition" in sheet and "condition" not in taken
+    is_constant = is_named and sheet["condition"].nunique() == 1 and not sheet["condition"].hasnans
+    return as_labels_in_order(sheet["condition"]) if is_constant else None
+
+
 def _with_courses(
-    sheet: pd.DataFrame, times: np.ndarray, factors: list[str], more: list[str]
+    columns: dict[str, pd.Series], times: np.ndarray, before: list[Any], names: list[str]
 ) -> list[str]:
-    """Add those of `more` that tell samples apart, and leave every condition a time course."""
-    for name in more:
-        before = [sheet[factor] for factor in factors]
-        splits = not follows_from(sheet[name], times, *before) or name.lower() == "condition"
-        if (
-            splits
-            and without_a_course(_codes(*before, sheet[name]).tolist(), times) is None
-            and sheet[name].notna().all()
-        ):
-            factors = [*factors, name]
-    return factors
+    """Return those of some columns that split the conditions `before` into time courses."""
+    found: list[str] = []
+    for name in names:
+        others, column = [*before, *map(columns.get, found)], columns[name]
+        splits = not follows_from(column, times, *others) or name.lower() == "condition"
+        # Levels of one time each are no courses, unless they can start from a single baseline.
+        is_by_time = follows_from(times, column) and column[times == times.min()].nunique() > 1
+        has_courses = without_a_course(_codes(*others, column).tolist(), times) is None
+        if splits and has_courses and not (is_by_time or column.hasnans):
+            found.append(name)
+    return found
 
 
-def _known_factors(sheet: pd.DataFrame, free: list[str], times: np.ndarray) -> list[str]:
-    known = sorted(filter(_CONDITION.fullmatch, free), key=lambda name: name.lower() != "condition")
-    return _with_courses(sheet, times, [], known)
+def _replicates(free: dict[str, pd.Series], point: np.ndarray) -> tuple[list[Any] | None, bool]:
+    """Return the labels of the column that names replicates, and whether those are subjects.
 
-
-def _known_replicates(
-    sheet: pd.DataFrame, free: list[str], point: np.ndarray
-) -> tuple[list[Any] | None, bool]:
-    """Return the labels of a column that names replicates, and whether those are subjects."""
-    for pattern in (_SUBJECT, _REPLICATE):
-        for name in filter(pattern.fullmatch, free):
-            # maSigPro's "Replicate" numbers the groups of replicates, and not their members.
-            numbers_groups = (
-                pattern is _REPLICATE
-                and point.max() + 1 < len(point)
-                and follows_from(sheet[name], point)
-                and not any(map(_REPEAT.fullmatch, free))
-            )
-            if not numbers_groups and sheet[name].notna().all():
-                return list(sheet[name]), pattern is _SUBJECT
+    Columns that call themselves so are no longer `free`.
+    """
+    lanes = [free[name] for name in filter(_REPEAT.fullmatch, free)]
+    counts = [free.pop(name) for name in list(free) if _REPLICATE.fullmatch(name)]
+    # A plant or an animal that has a name, and replicates of its own, may be a species.
+    subjects = [
+        free.pop(name)
+        for name in list(free)
+        if _SUBJECT.fullmatch(name) and not _could_be_kinds(free[name], point, counts)
+    ]
+    if not lanes and point.max() + 1 < len(point):
+        # maSigPro's "Replicate" numbers the groups of replicates, and not their members.
+        counts = [column for column in counts if not follows_from(column, point)]
+    # Under any name, what is sampled once and measured in several lanes is a library.
+    libraries = [
+        column
+        for column in free.values()
+        if lanes
+        and not (column.is_unique or follows_from(column, point))
+        and follows_from(point, column)
+        and follows_from(range(len(point)), column, *lanes)
+    ]
+    for column in (*subjects, *counts, *libraries):
+        if not column.hasnans:
+            return list(column), not any(column is other for other in counts)
     return None, False
+
+
+def _could_be_kinds(column: pd.Series, point: np.ndarray, counts: list[pd.Series]) -> bool:
+    are_words = all(len(word) > 2 and word.isalpha() for word in map(as_text, column.unique()))
+    return are_words and any(not follows_from(count, point, column) for count in counts)
+
+
+def _is_accounted_for(
+    column: pd.Series,
+    point: np.ndarray,
+    replicates: list[Any] | None,
+    covariates: list[pd.Series],
+) -> bool:
+    """Tell whether a column says no more than the design does, or only describes single samples."""
+    if any(is_equivalent(column, other) for other in [*covariates, *filter(None, [replicates])]):
+        return True
+    if follows_from(column, point):
+        return True
+    if _codes(column).max() >= max(len(column) / 2, 2):  # too many levels for each to be a course
+        return True
+    filled = column.notna().to_numpy()
+    if filled.mean() < 0.2 and follows_from(np.flatnonzero(filled), point[filled]):
+        return True  # remarks on a few samples, of which no two are replicates
+    # Values that were measured, such as a RIN or a donor's age, include some that nobody shares.
+    of_subjects = replicates is not None and follows_from(column, replicates)
+    once_each = column[~pd.Index(replicates).duplicated()] if of_subjects else column
+    return column.dtype.kind in "iuf" and (once_each.value_counts() == 1).sum() > 1
+
+
+def _separable(nuisances: dict[str, pd.Series], point: np.ndarray) -> list[str]:
+    """Return the nuisances whose effect can be estimated, and warn of the others."""
+    found = []
+    for name, column in nuisances.items():
+        if follows_from(column, point):
+            log.warning(
+                f"{name!r} changes only with the time or the condition, so its effect cannot be "
+                "told from theirs, and stays in the data"
+            )
+        elif column.hasnans:
+            log.warning(f"{name!r} has empty cells, so its effect stays in the data")
+        elif not column.is_unique:
+            found.append(name)
+    return found
+
+
+def _labelled(
+    replicates: list[Any] | None, point: np.ndarray, batches: list[pd.Series]
+) -> list[Any] | None:
+    """Return labels that tell the replicates of a point apart, if any point has several."""
+    if replicates is None:
+        numbers = pd.Series(point).groupby(point).cumcount() + 1
+        return list(numbers) if numbers.max() > 1 else None
+    if batches and not follows_from(_codes(*batches), point, replicates):
+        return list(crossed([*batches, pd.Series(replicates)]))
+    return replicates
 
 
 def _require_courses(groups: Groups, sheet: pd.DataFrame, times: np.ndarray) -> None:
     if doubt := doubt_about(groups, list(sheet.index), times):
         if groups.like_subjects:
-            remedy = f"If they are subjects, pass {argument('replicate', groups.conditions)}."
-        else:
-            remedy = f"Give each sample's condition, with {argument('condition', [...])}."
-        also = f" If conditions, pass that list as {argument('condition')}." * groups.like_subjects
-        raise ValueError(f"{doubt} {remedy}{also}")
+            raise ValueError(
+                f"{doubt} If they are subjects, pass {argument('replicate', groups.conditions)}. "
+                f"If conditions, pass that list as {argument('condition')}."
+            )
+        has_courses = without_a_course(groups.conditions or [], times) is None
+        offer = argument("condition", groups.conditions if has_courses else [...])
+        raise ValueError(f"{doubt} Give each sample's condition, with {offer}.")
 
 
 def _question(
-    sheet: pd.DataFrame,
+    unclear: dict[str, pd.Series],
     times: np.ndarray,
-    open_: list[str],
+    conditions: list[Any],
     factors: list[str],
     covariates: list[str],
+    has_replicates: bool,
 ) -> str:
     """Ask for the roles of some columns, with the answer that their layout suggests."""
     problem = (
-        f"There are several values at one time, which differ in {listing(open_, 20)} and would be "
-        "averaged."
+        f"There are several values at one time, which differ in {listing(unclear, 20)} and would "
+        "be averaged."
     )
-    more = _with_courses(sheet, times, factors, open_)
-    if more == factors:
+    for name, column in unclear.items():
+        if column.hasnans:
+            return (
+                f"{problem} Fill the empty cells of {name!r}, with a word such as 'control' for "
+                "samples that have none, or drop that column."
+            )
+        if not has_replicates and could_be_subjects(set(map(as_text, column))):
+            return (
+                f"{problem} If {name!r} names the subjects, pass {argument('replicate', name)}. If "
+                f"it makes separate time courses, name it as {argument('condition')} instead."
+            )
+    if more := _with_courses(unclear, times, conditions, list(unclear)):
+        offer = argument("condition", [*factors, *more] if factors or more[1:] else more[0])
         return (
-            f"{problem} If that is a nuisance, such as a batch, pass "
-            f"{argument('covariates', [*covariates, *open_])}. If it makes separate time courses, "
-            "give the samples a column of conditions that each have several times."
+            f"{problem} If that makes separate time courses, pass {offer}. If it is a nuisance, "
+            f"such as a batch, name it as {argument('covariates')} instead; if it names the "
+            f"subjects, as {argument('replicate')}."
         )
     return (
-        f"{problem} If that makes separate time courses, pass "
-        f"{argument('condition', more if len(more) > 1 else more[0])}. If it is a nuisance, such "
-        f"as a batch, name it as {argument('covariates')} instead."
+        f"{problem} If that is a nuisance, such as a batch, pass "
+        f"{argument('covariates', [*covariates, *unclear])}. If it makes separate time courses, "
+        "give the samples a column of conditions that each have several times."
     )

@@ -36,14 +36,17 @@ _UNIT = "|".join(sorted(_SECONDS, key=len, reverse=True))
 #: Words that say that what they number is a replicate, or a nuisance.
 SUBJECT_WORDS = "mouse|rat|animal|plant|donor|patient|subject|individual|participant"
 BATCH_WORDS = "batch|run|lane|exp"
+#: In R_6h and mouse_2d, the number is the time of a condition.
+_COUNT = rf"(?:\d+|[ _.-]\d+(?!\d|(?:[.,]\d+)?(?:{_UNIT})(?![a-z\d])))"
 REPLICATE = re.compile(
-    rf"(?<![a-z])(?:(?P<word>(?:bio|tech)?rep(?:licate|lica|l)?|br|r|samples?|{SUBJECT_WORDS}"
-    rf"|{BATCH_WORDS})[ _.-]?\d+|rep[ _.-]?[a-z](?![a-z]))",
+    rf"(?<![a-z])(?:(?P<word>(?:(?:bio|tech)[a-z]*[ _.-]?)?rep(?:licate|lica|l)?|bio|br|r|samples?"
+    rf"|{SUBJECT_WORDS}|{BATCH_WORDS}){_COUNT}|rep[ _.-]?[a-z](?![a-z]))",
     re.I,
 )
 #: All that is numbered and is no time.
 _COUNTED = re.compile(
-    REPLICATE.pattern + r"|(?<![a-z])(?:gene|feature|peak|cell|var|col|column|layer|pc|unnamed:)"
+    REPLICATE.pattern + r"|(?<![a-z\d])(?<!\d[ -])"  # the 2-cell stage counts no cells
+    r"(?:gene|feature|peak|cell|var|col|column|layer|pc|unnamed:)"
     r"[ _.-]?\d+(?![\d.]| ?[a-z])",
     re.I,
 )
@@ -109,21 +112,11 @@ def read_times(names: Sequence[str], *, known_times: bool = False) -> Times:
         tracks = [t for t in _tracks(pattern, texts) if _tells_time(pattern, t, known)]
         if pattern is _WITH_UNIT and tracks:
             tracks += _sharing_the_word(tracks[0], texts)
-        for is_unlikely in (_counts_from_one, _after_one_letter, _counts):
-            if len(tracks) > 1:
-                tracks = [t for t in tracks if not is_unlikely(t)] or tracks
-        if len(tracks) > 1:
-            a, b = ([match[0] for match in track] for track in tracks[:2])
-            raise AmbiguousTimesError(
-                f"In names such as {names[0]!r} the times could be "
-                f"{listing(dict.fromkeys(a), 3)} or {listing(dict.fromkeys(b), 3)}."
-            )
         if tracks:
-            _check_spelling(names, tracks[0])
-            values, unit = _in_one_unit(names, tracks[0])
-            rests = [
-                f"{n[: m.start()]} {n[m.end() :]}" for n, m in zip(bare, tracks[0], strict=True)
-            ]
+            track = _likeliest(names, tracks)
+            _check_spelling(names, track)
+            values, unit = _in_one_unit(names, track)
+            rests = [f"{n[: m.start()]} {n[m.end() :]}" for n, m in zip(bare, track, strict=True)]
             return Times(values, unit, rests, pattern in (_WITH_UNIT, _AFTER_WORD))
     # The odd ones out lack the unit that most names have, or else any number that may be a time.
     odd = [name for name in names if not (looks_like_time(name) or is_plain_zero(name))]
@@ -133,6 +126,20 @@ def read_times(names: Sequence[str], *, known_times: bool = False) -> Times:
     if 0 < len(odd) < len(names):
         raise NoTimesError(f"There is no time in {listing(odd)}.", odd)
     raise NoTimesError(f"The names {listing(names)} do not give times on one axis.")
+
+
+def _likeliest(names: Sequence[str], tracks: list[list[re.Match[str]]]) -> list[re.Match[str]]:
+    """Return the one of several series of numbers that does not look like a count of subjects."""
+    for is_unlikely in (_after_one_letter, _counts_from_one, _counts):
+        if len(tracks) > 1:
+            tracks = [track for track in tracks if not is_unlikely(track)] or tracks
+    if len(tracks) > 1:
+        a, b = ([match[0] for match in track] for track in tracks[:2])
+        raise AmbiguousTimesError(
+            f"In names such as {names[0]!r} the times could be "
+            f"{listing(dict.fromkeys(a), 3)} or {listing(dict.fromkeys(b), 3)}."
+        )
+    return tracks[0]
 
 
 def looks_like_time(name: str) -> bool:
@@ -151,11 +158,16 @@ def is_plain_zero(name: str) -> bool:
     return bool(_PLAIN_ZERO.search(_blank_replicates(name)))
 
 
-def without_times(name: str) -> tuple[str, int]:
-    """Return a name less its replicate and all that looks like a time, and how many did."""
-    text, with_unit = _WITH_UNIT.subn(" ", REPLICATE.sub(" ", name))
-    text, after_word = _AFTER_WORD.subn(" ", text)
-    return text, with_unit + after_word
+def without_times(name: str) -> str:
+    """Return a name less its replicate and all that looks like a time."""
+    return _AFTER_WORD.sub(" ", _WITH_UNIT.sub(" ", REPLICATE.sub(" ", name)))
+
+
+def is_contrast(name: str) -> bool:
+    """Tell whether a name has two times in one unit, as 6h_vs_0h does."""
+    matches = [*_WITH_UNIT.finditer(name), *_AFTER_WORD.finditer(_WITH_UNIT.sub(" ", name))]
+    units = [_part(match, "unit").lower() for match in matches]
+    return len(set(units)) < len(units)
 
 
 def unit_in(header: str) -> str:
@@ -242,22 +254,22 @@ def _counts_from_one(track: list[re.Match[str]]) -> bool:
 
 def _after_one_letter(track: list[re.Match[str]]) -> bool:
     """Tell whether the numbers follow a letter, as those of patients P12 and P31 do."""
-    return track[0].re is _AFTER_WORD and all(len(match["unit"]) == 1 for match in track)
+    return track[0].re is _AFTER_WORD and all(
+        len(match["unit"]) == 1 and match["unit"] not in "tT" and _number(match) > 0
+        for match in track
+    )
 
 
 def _sharing_the_word(track: list[re.Match[str]], texts: list[str]) -> list[list[re.Match[str]]]:
-    """Return the other reading of "2 day 7", in which the word belongs to the number after it."""
-    others = [
-        _AFTER_WORD.match(t, m.start("unit")) if m.groupdict().get("unit") else None
-        for m, t in zip(track, texts, strict=True)
-    ]
-    found = [match for match in others if match and len(match["unit"]) > 2]
-    is_apart = not track[0].string[track[0].end("number")].isalpha() if found else False
-    return (
-        [found]
-        if len(found) == len(track) and is_apart and _tells_time(_AFTER_WORD, found, True)
-        else []
-    )
+    """Return the other reading of "2 day 7" or P2D7: the word goes with the next number."""
+    found = []
+    for match, text in zip(track, texts, strict=True):
+        other = _part(match, "unit") and _AFTER_WORD.match(text, match.start("unit"))
+        is_apart = not text[match.end("number") :][:1].isalpha() and len(_part(match, "unit")) > 2
+        if not (other and (is_apart or text[: match.start()][-1:].isalpha())):
+            return []
+        found.append(other)
+    return [found] if _tells_time(_AFTER_WORD, found, True) else []
 
 
 def _tells_time(pattern: re.Pattern[str], track: list[re.Match[str]], known_times: bool) -> bool:

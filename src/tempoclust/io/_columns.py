@@ -9,11 +9,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from itertools import takewhile
+from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 
-from .._parse.times import REPLICATE, is_plain_zero, looks_like_time, without_times
+from .._parse.times import REPLICATE, is_contrast, is_plain_zero, looks_like_time, without_times
 from .._runtime.text import argument, listing, shared_ends
 from ._grid import Grid
 from ._head import IDENTIFIER
@@ -27,14 +29,15 @@ _STATISTIC = re.compile(
 )
 #: Where families of columns differ in such a word, they may be one experiment in two measures.
 _MEASURE = re.compile(
-    r"mean|avg|average|median|intensity|lfq|ibaq|abundances?|counts?|raw|norm\w*|[ct]pm|[fr]pkm",
+    r"mean|avg|average|median|intensity|lfq|ibaq|abundances?|counts?|norm(ali[sz]ed)?|[ct]pm"
+    r"|[fr]pkm",
     re.I,
 )
 
 
 def is_statistic(name: str) -> bool:
-    """Tell whether a name has a word such as "mean" or "padj"."""
-    return bool(_STATISTIC.search(name))
+    """Tell whether a name has a word such as "mean" or "padj". That of "30 min" is none."""
+    return bool(_STATISTIC.search(name) and _STATISTIC.search(without_times(name)))
 
 
 def numeric_columns(grid: Grid) -> list[int]:
@@ -50,39 +53,91 @@ def _values(grid: Grid, columns: Sequence[int]) -> np.ndarray:
     return np.array([grid.sampled(i)[0].to_numpy(float, na_value=np.nan) for i in columns]).T
 
 
-def _are_unlike(a: np.ndarray, b: np.ndarray) -> bool:
-    """Tell whether two sets of values are plainly different quantities."""
-    a, b = (np.sort(x[np.isfinite(x)]) for x in (a, b))
+def _agreement(own: np.ndarray, pool: np.ndarray) -> float:
+    """Return how well some columns rank the genes as the samples do; about 1 for another sample.
+
+    It is NaN where that says nothing: among few genes, or where the samples disagree.
+    """
+    if len(pool) < 50 or pool.shape[1] < 2:
+        return np.nan
+    halves = [pd.DataFrame(x).mean(axis=1) for x in (pool[:, ::2], pool[:, 1::2], own)]
+    usual, found = pd.concat(halves, axis=1).corr("spearman", min_periods=50).to_numpy()[0, 1:]
+    return float(found / usual) if usual > 0.7 else np.nan
+
+
+def _are_unlike(own: np.ndarray, pool: np.ndarray) -> bool:
+    """Tell whether two sets of columns plainly hold different quantities."""
+    a, b = (np.sort(x[np.isfinite(x)]) for x in (own, pool))
     least = min(len(a), len(b))
     if least < 8 or not (a.any() and b.any()):  # too few to tell, or a baseline of log ratios
         return False
-    fractions = [np.mean(x % 1 != 0) for x in (a, b)]
-    outside = [np.mean((x < 0) | (x > 1)) for x in (a, b)]
-    # Counts beside real numbers; p-values beside anything else.
-    if any(min(shares) == 0 and max(shares) > 0.25 for shares in (fractions, outside)):
+    # Counts beside real numbers, p-values beside anything else, amounts beside log ratios: one
+    # side has often what the other never has, and not by chance.
+    shares = np.array([np.mean([x % 1 != 0, (x < 0) | (x > 1), x < 0], axis=1) for x in (a, b)])
+    often = max(0.25, 1 - 0.001 ** (1 / least))
+    if ((shares.min(axis=0) == 0) & (shares.max(axis=0) > often)).any():
         return True
     # Kolmogorov and Smirnov's distance. A library with a tenth of the depth reaches about a half.
     both = np.r_[a, b]
     apart = np.searchsorted(a, both, "right") / len(a) - np.searchsorted(b, both, "right") / len(b)
-    return bool(np.abs(apart).max() > 0.5 + least**-0.5)
+    if np.abs(apart).max() <= 0.5 + least**-0.5:
+        return False
+    # A still shallower one ranks the genes as the others do.
+    are_counts = not shares[:, [0, 2]].any() and 1e-3 < a.mean() / b.mean() < 1e3
+    return not (are_counts and _agreement(own, pool) > 0.8)
+
+
+def _is_spread(own: np.ndarray, pool: np.ndarray) -> bool:
+    """Tell whether real values are below the samples' in nearly all genes, as their SD would be.
+
+    Counts may be so through depth alone, and log ratios through a weak response.
+    """
+    a, b = (pd.DataFrame(x).mean(axis=1).to_numpy() for x in (own, pool))
+    rows = b > 0
+    if (a[rows] >= 0).sum() < 8 or (own < 0).any() or (pool < 0).any() or not (own % 1 > 0).any():
+        return False
+    half, most = np.nanquantile(a[rows] / b[rows], [0.5, 0.9])
+    return bool(half < 0.5 and most < 1)
+
+
+def _is_among_statistics(titles: list[str], column: int, samples: set[int]) -> bool:
+    """Tell whether a column has statistics on both sides, as edgeR's logCPM and LR do."""
+
+    def has_one(side: range) -> bool:
+        nearby = (titles[i] for i in takewhile(lambda i: i not in samples, side))
+        # Sham_SD would be a statistic of the sample Sham.
+        return any(is_statistic(title) and titles[column] not in title for title in nearby)
+
+    return has_one(range(column - 1, 0, -1)) and has_one(range(column + 1, len(titles)))
 
 
 def like_samples(grid: Grid, columns: Sequence[int], samples: Sequence[int]) -> list[int]:
     """Return those of some columns that could be samples too."""
-    titles = grid.header.titles
+    if not columns:
+        return []
+    titles, known = grid.header.titles, set(samples)
+    pool = _values(grid, samples[:: len(samples) // 50 + 1])
     forms = Counter(re.sub(r"\d+", "0", titles[i]) for i in columns)
-    stem = shared_ends([titles[i] for i in samples])[0].strip(" ._-")
+    stem = shared_ends([titles[i] for i in samples])[0]
 
     def could_be(i: int) -> bool:
-        if is_statistic(titles[i]) or IDENTIFIER.fullmatch(titles[i]) or titles[i] == stem:
+        title, own = titles[i], _values(grid, [i])
+        numbers_rows = i == 0 and len(own) > 2 and (np.diff(own[:, 0]) > 0).all()
+        # MaxQuant's "Intensity" is the sum of the columns that start with it.
+        is_total = len(title) > 3 and stem.startswith(title)
+        if numbers_rows or is_total or IDENTIFIER.fullmatch(title) or np.isnan(own).all():
             return False
-        own = _values(grid, [i])
-        if i == 0 and len(own) > 2 and (np.diff(own[:, 0]) > 0).all():  # it numbers the rows
+        is_numbered = forms[re.sub(r"\d+", "0", title)] > 1
+        if is_numbered and REPLICATE.search(title) and not is_statistic(title):
+            return True
+        if is_statistic(title) and (looks_like_time(title) or not is_numbered):
+            return False  # SD_1 and SD_2 may be samples, so that their values decide
+        if _are_unlike(own, pool):
             return False
-        is_replicated = forms[re.sub(r"\d+", "0", titles[i])] > 1 and REPLICATE.search(titles[i])
-        return bool(is_replicated) or not _are_unlike(own, pool)
+        # A sample that failed agrees with no other, but its name then has a number.
+        is_apart = _is_among_statistics(titles, i, known) or _agreement(own, pool) < 0.25
+        return is_numbered or looks_like_time(title) or not is_apart
 
-    pool = _values(grid, samples[:: len(samples) // 50 + 1]) if columns else np.empty(0)
     return list(filter(could_be, columns))
 
 
@@ -114,7 +169,7 @@ def _families(grid: Grid, columns: list[int]) -> dict[tuple[str, ...], list[int]
     """Group columns by the words that they have beside their times and replicates."""
     families = defaultdict(list)
     for i in columns:
-        words = re.findall(r"[^\W\d_]{2,}", without_times(grid.header.titles[i])[0])
+        words = re.findall(r"[^\W\d_]{2,}", without_times(grid.header.titles[i]))
         families[tuple(word.lower() for word in words)].append(i)
     return families
 
@@ -122,7 +177,9 @@ def _families(grid: Grid, columns: list[int]) -> dict[tuple[str, ...], list[int]
 def _is_derived(grid: Grid, family: list[int], samples: list[int], replicated: bool) -> bool:
     """Tell whether columns that call themselves statistics are such, beside plain samples."""
     titles, own, pool = grid.header.titles, _values(grid, family), _values(grid, samples)
-    if len(family) == 1 or without_times(titles[family[0]])[1] > 1:  # no course, or a contrast
+    if is_contrast(titles[family[0]]):
+        return True
+    if _is_spread(own, pool) and replicated and not REPLICATE.search(titles[family[0]]):
         return True
     if _are_unlike(own, pool):
         # Beside an unknown word, it may be the fold changes that are the data.
@@ -162,23 +219,38 @@ def _require_one_quantity(grid: Grid, families: dict[tuple[str, ...], list[int]]
     """Refuse families that are not conditions of one measure, such as means beside their SD."""
     if len(families) < 2:
         return
-    values = {
-        words: _values(grid, columns) for words, columns in families.items() if len(columns) > 1
-    }
-    measures = {frozenset(filter(_MEASURE.fullmatch, words)) for words in values}
+    courses = {words: columns for words, columns in families.items() if len(columns) > 1}
+    measures = {frozenset(filter(_MEASURE.fullmatch, words)) for words in courses}
+    values = [_values(grid, columns[:50]) for columns in courses.values()]
+    largest = max(values, key=_magnitude, default=None)
+    if len(measures) > 1 or any(
+        _are_unlike(own, largest) or _is_spread(own, largest)
+        for own in values
+        if largest is not None and own is not largest
+    ):
+        ask_for_one_family(grid, list(courses.values()))
 
-    def merit(words: tuple[str, ...]) -> tuple[bool, bool, bool, float]:
-        size = np.nan_to_num(np.abs(values[words]))
-        return bool((size > 1).any()), "lfq" in words, not words, float(size.mean())
 
-    best = max(values, key=merit, default=())
-    if len(measures) > 1 or any(_are_unlike(values[best], other) for other in values.values()):
-        examples = listing((grid.names[families[words][0]] for words in values), 12)
-        raise ValueError(
-            f"The columns seem to hold different quantities, such as {examples}. Pick one family, "
-            f"as with {argument('columns', _pattern_for(grid, families[best]))}. If all are "
-            "conditions of one quantity, give a pattern that matches them all."
-        )
+def _magnitude(values: np.ndarray) -> float:
+    return float(np.nan_to_num(np.abs(values)).mean())
+
+
+def ask_for_one_family(grid: Grid, families: list[list[int]]) -> NoReturn:
+    """Refuse several families of columns, and offer the one that is likeliest to be the data."""
+
+    def merit(family: list[int]) -> tuple[bool, bool, bool, bool, float]:
+        values, title = _values(grid, family), without_times(grid.header.titles[family[0]]).lower()
+        is_plain = not re.search(r"[^\W\d_]{2}", title)
+        is_signed, is_large = bool((values < 0).any()), bool((values > 1).any())
+        return is_signed or is_large, "lfq" in title, is_plain, is_signed, _magnitude(values)
+
+    examples = listing((grid.names[family[0]] for family in families), 12)
+    pattern = _pattern_for(grid, max(families, key=merit))
+    raise ValueError(
+        f"The columns seem to hold different quantities, such as {examples}. Pick one family, as "
+        f"with {argument('columns', pattern)}. If all are conditions of one quantity, give a "
+        "pattern that matches them all."
+    )
 
 
 def _pattern_for(grid: Grid, family: list[int]) -> str | list[str]:
@@ -199,7 +271,13 @@ def matching(grid: Grid, pattern: str | re.Pattern[str]) -> list[int]:
             partial(fnmatch.fnmatchcase, pat=pattern),
         ]
     numeric = numeric_columns(grid)
-    return next(filter(None, ([i for i in numeric if test(grid.names[i])] for test in tests)), [])
+    found = next(filter(None, ([i for i in numeric if test(grid.names[i])] for test in tests)), [])
+    # "iBAQ peptides" only starts as the samples "iBAQ 0h" and "iBAQ 2h" do.
+    numbered = [i for i in found if re.search(r"\d", grid.header.titles[i])]
+    if not 1 < len(numbered) < len(found):
+        return found
+    pool = _values(grid, numbered[:50])
+    return [i for i in found if i in numbered or not _are_unlike(_values(grid, [i]), pool)]
 
 
 def _has_match(pattern: str | re.Pattern[str], name: str) -> bool:
@@ -207,59 +285,3 @@ def _has_match(pattern: str | re.Pattern[str], name: str) -> bool:
         return bool(re.search(pattern, name))
     except re.error:  # it was meant as a prefix or a glob
         return False
-
-
-def match_columns(grid: Grid, wanted: Sequence[str]) -> list[int | None]:
-    """Find columns by name, by what R would have made of it, or as a part of a file's path."""
-
-    def loose(name: str) -> str:
-        return re.sub(r"^x(?=[\d.])", "", re.sub(r"[\W_]", ".", name.lower()))
-
-    exact = {name: i for i, name in enumerate(grid.names)}
-    keys = [loose(name) for name in grid.names]
-    counts = Counter(keys)
-    near = {key: i for i, key in enumerate(keys) if counts[key] == 1}
-    paths = {i: f".{key}." for i, key in enumerate(keys) if _is_path(grid.names[i])}
-
-    def within(name: str) -> int | None:
-        own = f".{loose(name)}."
-        if _is_path(name):
-            found = [i for i, key in enumerate(keys) if key and f".{key}." in own]
-        else:
-            found = [i for i, path in paths.items() if own in path]
-            # STAR puts its own words straight after the prefix that it is given.
-            found = found or [i for i, path in paths.items() if f"{own[:-1]}aligned" in path]
-        whole = [i for i in found if name in re.split(r"[/\\.]", grid.names[i])]
-        return (whole or found)[0] if len(whole or found) == 1 else None
-
-    return [
-        exact[n] if n in exact else near[loose(n)] if loose(n) in near else within(n)
-        for n in wanted
-    ]
-
-
-def _is_path(name: str) -> bool:
-    return bool(re.search(r"[/\\].*[a-z]|\.[a-z]\w{0,6}$", name, re.I))
-
-
-def require_match(grid: Grid, wanted: Sequence[str], what: str, others: list[int]) -> list[int]:
-    """Return the columns that `what` names. None of the `others` may be a sample that it lacks."""
-    found = match_columns(grid, wanted)
-    absent = [name for name, i in zip(wanted, found, strict=True) if i is None]
-    chosen = [i for i in found if i is not None]
-    spare = [i for i in others if i not in set(chosen)]
-    if chosen:
-        form = partial(re.sub, r"[\W\d_]+", "0")
-        forms, alike = (
-            {form(grid.names[i].lower()) for i in chosen},
-            like_samples(grid, spare, chosen),
-        )
-        spare = [i for i in spare if i in alike or form(grid.names[i].lower()) in forms]
-    if absent or spare:
-        raise ValueError(
-            f"The table and {what} do not match. Only in {what}: {listing(absent, 50)}. Only in "
-            f"the table: {listing((grid.names[i] for i in spare), 50)}. Correct the names, or pick "
-            f"the samples to read with "
-            f"{argument('columns', [grid.names[i] for i in chosen] or [...])}."
-        )
-    return chosen

@@ -19,7 +19,7 @@ from ._grid import Grid, read_grid
 #: The estimated counts, among the several columns that salmon, kallisto and RSEM write.
 _COUNTS = ("NumReads", "est_counts", "expected_count")
 #: What those write into each sample's own folder.
-_IN_FOLDERS = ("*/quant.sf", "*/quant.sf.gz", "*/abundance.tsv")
+_IN_FOLDERS = ("quant.sf", "quant.sf.gz", "abundance.tsv")
 
 
 def files_of(source: Any, sheet: Any) -> list[Path] | None:
@@ -35,9 +35,10 @@ def files_of(source: Any, sheet: Any) -> list[Path] | None:
             for p in folder.iterdir()
             if p.is_file() and p.name[0] != "." and p.suffix != ".summary" and p.resolve() != own
         ]
-        files = natsorted([p for name in _IN_FOLDERS for p in folder.glob(name)] or files, key=str)
+        nested = [p for name in _IN_FOLDERS for p in folder.glob(f"*/{name}")]
+        files = natsorted(nested or files, key=str)
     elif isinstance(source, Iterable) and not isinstance(source, pd.DataFrame):
-        files = [Path(path).expanduser() for path in source]
+        files = [_in_own_folder(Path(path).expanduser()) for path in source]
     else:
         return None
     if len(files) < 2:
@@ -46,6 +47,11 @@ def files_of(source: Any, sheet: Any) -> list[Path] | None:
             "Check the folder or the list."
         )
     return files
+
+
+def _in_own_folder(path: Path) -> Path:
+    """Return the table in a sample's folder; any other path as it is."""
+    return next((path / name for name in _IN_FOLDERS if (path / name).is_file()), path)
 
 
 def _sample_names(files: list[Path]) -> list[str]:
@@ -77,11 +83,19 @@ def _value_column(first: Grid, second: Grid, candidates: list[int], path: Path) 
         names = [first.names[i] for i in candidates]
         raise ValueError(
             f"{path.name} must hold one sample, but its columns of values are {listing(names)}. "
-            "Name "
-            f"the one to read from every file, as with "
+            "Name the one to read from every file, as with "
             f"{argument('columns', names[0] if names else [...])}."
         )
     return candidates[0]
+
+
+def _matched(genes: pd.Index, known: pd.Index, first: Path) -> pd.Index:
+    """Return a file's genes, if they can be lined up with those of the first file."""
+    if genes.equals(known):
+        return known  # the same object needs no alignment
+    if not (genes.is_unique and known.is_unique and genes.isin(known).any()):
+        raise ValueError(f"Its genes cannot be matched with those of {first.name}.")
+    return genes
 
 
 def grid_of_files(files: list[Path], column: Any, gene: str | None, **options: Any) -> Grid:
@@ -103,27 +117,16 @@ def grid_of_files(files: list[Path], column: Any, gene: str | None, **options: A
         for path, grid in zip(files, chain([first, second], grids), strict=True):
             try:
                 if len(grid.names) != len(first.names):
-                    raise ValueError(
-                        f"Its columns are not those of {files[0].name}. List the files."
-                    )
-                at = (
-                    column if isinstance(column, int) else grid.find("columns", as_texts(column)[0])
-                )
+                    raise ValueError(f"Its columns are not those of {files[0].name}.")
+                at = column if isinstance(column, int) else grid.find("columns", *as_texts(column))
                 genes = pd.Index(grid.text(key))
-                if (
-                    len(series)
-                    and not genes.equals(series[0].index)
-                    and not (
-                        genes.is_unique
-                        and series[0].index.is_unique
-                        and genes.isin(series[0].index).any()
-                    )
-                ):
-                    raise ValueError(f"Its genes cannot be matched with those of {files[0].name}.")
-                same = series[0].index if series and genes.equals(series[0].index) else genes
-                series.append(grid.numbers(at, genes).set_axis(same))
+                genes = _matched(genes, series[0].index, files[0]) if series else genes
+                series.append(grid.numbers(at, genes).set_axis(genes))
             except ValueError as error:
-                raise ValueError(f"Cannot read {path.name} as one sample. {error}") from None
+                raise ValueError(
+                    f"Cannot read {path.name} as one sample. {error} If it is none, pass a list of "
+                    "the files that are."
+                ) from None
             progress.reach(len(series))
     table = pd.concat(series, axis=1, keys=names, sort=False)
     if n_short := sum(len(one) < len(table) for one in series):

@@ -13,14 +13,17 @@ from ._columns import is_statistic
 from ._grid import Grid
 from ._head import IDENTIFIER
 
+_HTSEQ = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
 #: How the names start of what HTSeq and STAR count beside the genes, and of MaxQuant's and DIA-NN's
 #: decoys and contaminants.
 _NO_GENE = (
-    *("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"),
+    *_HTSEQ,  # before version 0.6
+    *(f"__{name}" for name in _HTSEQ),
     *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
     *("REV__", "CON__", "Cont_", "cRAP-"),
 )
 _FLAGS = re.compile(r"reverse|decoy|(potential.)?contaminant|only.identified.by.site", re.I)
+_PROSE = re.compile(r"desc|annot|title|function|chr|type|strand|note", re.I)
 
 
 def gene_column(grid: Grid, others: list[int]) -> int | None:
@@ -68,9 +71,6 @@ def ends_in_totals(values: np.ndarray, name: str) -> bool:
     if found := np.nanmean(np.isclose(np.nansum(values[:-1], axis=0), values[-1], 1e-3)) > 0.5:
         log.warning(f"left out the row {name!r}, which sums the others")
     return bool(found)
-
-
-_PROSE = re.compile(r"desc|annot|title|function|chr|type|strand|note", re.I)
 
 
 def without_other_rows(grid: Grid, gene: int | None) -> Grid:

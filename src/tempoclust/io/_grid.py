@@ -19,7 +19,17 @@ import pandas as pd
 
 from .._runtime.files import open_text, require_readable_size
 from .._runtime.text import argument, as_text, listing
-from ._head import BLANKS, IDENTIFIER, Head, Header, is_comment, is_comment_row, read_head, tidy
+from ._head import (
+    BLANKS,
+    IDENTIFIER,
+    Head,
+    Header,
+    is_comment,
+    is_comment_row,
+    read_head,
+    tidy,
+    without_header,
+)
 from ._numbers import MISSING, NUMBER, as_numbers, decimal_mark
 from ._workbook import sheet_as_text
 
@@ -94,9 +104,9 @@ class Grid:
         """Return the position of the column that an argument names, in any letter case."""
         wanted = tidy(as_text(name))
         found = [i for i, known in enumerate(self.names) if known == wanted]
-        found = found or [
-            i for i, known in enumerate(self.names) if known.lower() == wanted.lower()
-        ]
+        # Messages name a column as it is in obs or var, where a slash has become an underscore.
+        loose = [name.lower().replace("/", "_") for name in (wanted, *self.names)]
+        found = found or [i for i, known in enumerate(loose[1:]) if known == loose[0]]
         if len(found) != 1:
             raise ValueError(
                 f"{argument(what, name)} must name one column of {listing(self.names, 20)}."
@@ -116,7 +126,7 @@ def read_grid(
     encoding: str = "utf-8-sig",
     headless: bool = False,
 ) -> Grid:
-    """Read any table. If it may be `headless`, a first row of whole numbers is one of data."""
+    """Read any table. If it may be `headless`, a first row that ends in a number is data."""
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
     is_workbook = isinstance(source, str | PathLike) and Path(source).suffix.lower() in _WORKBOOKS
@@ -141,8 +151,7 @@ def read_grid(
         raise ValueError(
             f"{path.name} is no {encoding.removesuffix('-sig')} text ({error}). Save it as UTF-8, "
             f"or name its encoding, such as {argument('encoding', 'cp1252')} or 'utf-16'. An h5ad "
-            "file is read "
-            "with anndata.read_h5ad."
+            "file is read with anndata.read_h5ad."
         ) from None
     except (ValueError, csv.Error, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"Cannot read {path.name}. {str(error).strip()}") from None
@@ -182,12 +191,7 @@ def _of_text(
         lines = list(islice(iter(partial(file.readline, _LONGEST_LINE), ""), _HEAD_LINES))
     if max(map(len, lines), default=0) == _LONGEST_LINE:
         raise ValueError(f"A line is longer than the limit of {_LONGEST_LINE:,} characters.")
-    if headless and lines and re.fullmatch(r"[^#\t]+(\t\d+)+\s*", lines[0]):  # HTSeq and STAR
-        rows = [line.rstrip().split("\t") for line in lines]
-        numbered = ["gene", *(f"column {i}" for i in range(2, len(rows[0]) + 1))]
-        head = Head("\t", Header(numbered, numbered), 0, rows)
-    else:
-        head = read_head(lines, separator)
+    head = (headless and without_header(lines)) or read_head(lines, separator)
     rows, names = [row for row in head.rows if not is_comment_row(row)], head.header.names
     if not rows:
         raise ValueError("It has no rows of data under a header. Check the export.")

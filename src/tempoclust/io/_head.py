@@ -79,11 +79,23 @@ def is_comment_row(row: Sequence[Any]) -> bool:
     return not (re.match(r"#\w", row[0]) and 2 * n_numbers >= len(row))
 
 
+def without_header(lines: list[str]) -> Head | None:
+    """Return the top of a file that starts with a gene's count, as HTSeq's and STAR's do."""
+    separator = _separator(lines)
+    rows = [row for _, row in _split(lines, separator) if any(row)]
+    first = rows[0] if rows else [""]
+    is_gene = first[0] and not (is_comment(first[0]) or IDENTIFIER.fullmatch(first[0]))
+    if not (is_gene and _has_numbers(first) and NUMBER.fullmatch(first[_used(first) - 1])):
+        return None
+    names = ["gene", *(f"column {i}" for i in range(2, _used(first) + 1))]
+    return Head(separator, Header(names, names), 0, rows)
+
+
 def read_head(lines: list[str], separator: str | None) -> Head:
     """Find the header among titles, comments and blank lines."""
-    n_described = 0
+    sizes = []
     if len(lines) > 2 and re.match(r"#1\.[23]\s*$", lines[0]):  # GCT: the next line holds sizes
-        n_described = int(next(iter(re.findall(r"\d+", lines[1])[3:]), 0))
+        sizes = list(map(int, re.findall(r"\d+", lines[1])))
         lines = [lines[0], "#\n", *lines[2:]]
     separator = separator or _separator(lines)
     numbered = [(end, row) for end, row in _split(lines, separator) if any(row)]
@@ -94,26 +106,13 @@ def read_head(lines: list[str], separator: str | None) -> Head:
     body = plain[len(plain) // 2 :]
     # Rows with gaps say little of the width, so the fullest one stands for all.
     width = max(sum(map(bool, row)) for row in body)
-    full = (
-        i
-        for i, row in enumerate(rows)
-        if 2 * sum(map(bool, row)) > width or (len(row) == width > 1 and all(row[1:]))
-    )
-    first = last = next(i for i in full if not is_comment_row(rows[i]))
-    # A title that is cut at its commas, or a "key, value" line, falls short of the header.
-    while last + 2 < len(rows) and _used(rows[last]) < min(width - 1, _used(rows[last + 1])):
-        if _repeats(rows[last + 1]):
-            break
-        first = last = last + 1
-    if first and _is_commented_header(rows[first - 1], rows[first]):
-        first = last = first - 1
+    first = last = _row_of_names(rows, width)
     rows[first][0] = rows[first][0].lstrip("#! ")
-    if n_described:
-        last += n_described
-        about = {row[0]: row for row in rows[first + 1 : last + 1]}
-        return Head(
-            separator, Header(rows[first], rows[first], about), ends[last], rows[last + 1 :]
-        )
+    if len(sizes) == 4 and sizes[3]:  # GCT 1.3: columns that describe genes, and rows for samples
+        last, skipped = min(last + sizes[3], len(rows) - 1), 1 + sizes[2]
+        about = {row[0]: [""] * skipped + row[skipped:] for row in rows[first + 1 : last + 1]}
+        header = Header(rows[first], rows[first], about)
+        return Head(separator, header, ends[last], rows[last + 1 :])
     while (
         first and ends[first - 1] == ends[first] - 1 and _is_group_row(rows[first - 1], rows[last])
     ):
@@ -123,6 +122,21 @@ def read_head(lines: list[str], separator: str | None) -> Head:
         last = _last_of_header(rows, first, last, width)
     header = _with_geo_rows(merged(rows[first : last + 1]), rows[:first])
     return Head(separator, header, ends[last], rows[last + 1 :])
+
+
+def _row_of_names(rows: list[list[str]], width: int) -> int:
+    """Return the first row that is about as full as the data, or the header above it."""
+
+    def is_full(row: list[str]) -> bool:
+        return 2 * sum(map(bool, row)) > width or (len(row) == width > 1 and all(row[1:]))
+
+    at = next(i for i, row in enumerate(rows) if is_full(row) and not is_comment_row(row))
+    # A title that is cut at its commas, or a "key, value" line, falls short of the header.
+    while at + 2 < len(rows) and _used(rows[at]) < min(width - 1, _used(rows[at + 1])):
+        if _repeats(rows[at + 1]):
+            break
+        at += 1
+    return at - 1 if at and _is_header_of(rows[at - 1], rows[at]) else at
 
 
 def _split(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
@@ -160,14 +174,18 @@ def _repeats(row: list[str]) -> bool:
     return len(set(cells)) < len(cells)
 
 
-def _is_commented_header(above: list[str], row: list[str]) -> bool:
-    return (
-        is_comment(above[0])
-        and len(above) == len(row)
-        and all(above[1:])
-        and _has_numbers(row)
-        and not (IDENTIFIER.fullmatch(row[0]) or row[0] == "")
-    )
+def _is_header_of(above: list[str], row: list[str]) -> bool:
+    """Tell whether a row is the first of data, under a header that is a comment or has gaps."""
+    if not (row[0] and _has_numbers(row)) or IDENTIFIER.fullmatch(row[0]):
+        return False
+    if is_comment(above[0]):
+        return len(above) == len(row) and all(above[1:])
+    # Merged cells over replicates: 0h, , , 2h, , . A row of names would start each run alike.
+    labels = [i for i, cell in enumerate(above) if i and re.search(r"\d", cell)]
+    if len(labels) < 2 or labels[1] == labels[0] + 1 or labels[-1] >= len(row):
+        return False
+    starts = {row[i] for i in labels}
+    return len(starts) > 1 and all(NUMBER.fullmatch(cell) for cell in starts)
 
 
 def _is_index_name(row: list[str]) -> bool:
@@ -213,6 +231,19 @@ def _is_group_row(above: list[str], names: list[str]) -> bool:
     )
 
 
+def _fill_merged_cells(rows: list[list[str]]) -> None:
+    """Repeat each label up to the next of its row, or of a row above."""
+    names, starts = rows[-1], set[int]()
+    for row in rows[:-1]:
+        own = [i for i, cell in enumerate(row) if cell and i]
+        # The last label may be followed by annotations. It spans as much as the one before it.
+        end = 2 * own[-1] - own[-2] if len(own) > 1 else 0
+        for i in range(2, len(row)):
+            is_spanned = i < end or names.count(names[i]) > 1 or re.search(r"\d", names[i])
+            row[i] = row[i] or (row[i - 1] if is_spanned and i not in starts else "")
+        starts |= set(own)
+
+
 def merged(rows: list[list[str]]) -> Header:
     """Make one header of several rows."""
     if len(rows) == 1:
@@ -220,14 +251,7 @@ def merged(rows: list[list[str]]) -> Header:
     width = max(len(row) and _used(row) for row in rows if any(row))
     rows = [(row + [""] * width)[:width] for row in rows]
     index_name = rows.pop()[0] if _is_index_name(rows[-1]) else None
-    # A merged cell spans the samples up to the next label of its row, or of a row above.
-    starts: set[int] = set()
-    for row in rows[:-1]:
-        own = {i for i, cell in enumerate(row) if cell}
-        for i in range(2, width):
-            is_sample = rows[-1].count(rows[-1][i]) > 1 or re.search(r"\d", rows[-1][i])
-            row[i] = row[i] or (row[i - 1] if is_sample and i not in starts else "")
-        starts |= own
+    _fill_merged_cells(rows)
     about = {
         row[0]: row
         for row in rows

@@ -77,10 +77,10 @@ def read_long(
     # The keys are the gene, then what makes a sample: by the position of their columns.
     order = [at_gene, *given.get("condition", ()), at_time, *given.get("replicate", ())]
     keys = pd.DataFrame({i: _key(grid, i, i == at_time) for i in order})
-    spellings = pd.Series(keys[at_time].array.unique().sort_values())
+    codes, spellings = pd.factorize(keys[at_time])  # in the table's order, to offer it as stages
     stages = None if stages is None else as_texts(stages)
-    times = stated_times(spellings, stages, "Give the times as numbers.")
-    keys[at_time] = _recoded(keys[at_time].cat.codes.to_numpy(), times.times)
+    times = stated_times(pd.Series(spellings), stages, "Give the times as numbers.")
+    keys[at_time] = _recoded(codes, times.times)
     others = [i for i in range(len(grid.names)) if i not in (*order, measure)]
     content = {i: pd.factorize(grid.cells[i], use_na_sentinel=False)[0] for i in others}
     row, genes = pd.factorize(keys[at_gene].cat.codes.to_numpy())
@@ -176,9 +176,8 @@ def _require_one_spelling(grid: Grid, keys: pd.DataFrame, time: int) -> None:
             spellings = keys[i][apart.index[apart[i] == apart[i].iloc[0]]].unique()
             raise ValueError(
                 f"In the column {grid.names[i]!r}, {listing(spellings)} differ in spelling alone, "
-                "and "
-                "each lacks the other's measurements. Spell them alike, or give them distinct "
-                "names."
+                "and each lacks the other's measurements. Spell them alike, or give them "
+                "distinct names."
             )
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from .._experiment.baseline import lenders
 from .._parse.errors import AmbiguousTimesError, NoTimesError
 from .._parse.names import Labels, doubt_about, read_groups
-from .._parse.roles import TIME_COLUMN, follows_from, has_a_role, is_equivalent, subject_column
+from .._parse.roles import TIME_COLUMN, follows_from, has_a_role, is_equivalent
 from .._parse.time_values import as_times, offer_of_stages
 from .._parse.times import Times, looks_like_time, read_stages, read_times, seconds_in, unit_in
 from .._runtime.text import argument, as_text, listing
@@ -42,8 +42,7 @@ def per_sample(sheet: pd.DataFrame, what: str, given: Any) -> pd.Series:
     if values.isna().any():
         raise ValueError(
             f"The {what} of {listing(sheet.index[values.isna().to_numpy()])} is missing. Fill it "
-            "in, "
-            f"or pick the other samples with {argument('columns', [...])}."
+            f"in, or pick the other samples with {argument('columns', [...])}."
         )
     return values
 
@@ -51,9 +50,13 @@ def per_sample(sheet: pd.DataFrame, what: str, given: Any) -> pd.Series:
 def _in_titles(titles: list[str], stages: Sequence[str] | None) -> Times:
     if stages is not None:
         return read_stages(titles, stages)
-    # People number samples from 1, so in a table a count from 0 is one of hours or days.
-    from_zero = any(re.fullmatch(r"(?:.*[^a-z\d.]|x|d)?0+", title, re.I) for title in titles)
-    return read_times(titles, known_times=from_zero or len(set(titles)) < len(titles))
+    try:
+        return read_times(titles, known_times=len(set(titles)) < len(titles))
+    except NoTimesError:
+        # People number samples from 1, so in a table a count from 0 is one of hours or days.
+        if any(re.fullmatch(r"(?:.*[^a-z\d.]|x|d)?0+", title, re.I) for title in titles):
+            return read_times(titles, known_times=True)
+        raise
 
 
 def sample_times(
@@ -64,39 +67,67 @@ def sample_times(
         header, problem = _in_titles(titles, stages), None
     except (NoTimesError, AmbiguousTimesError) as error:
         header, problem = None, error
+    names = list(sheet.index)
+    is_partial = isinstance(time, Mapping) and not set(names) <= set(map(as_text, time))
     column = time if isinstance(time, str) else None
-    by_sample = isinstance(time, Mapping) and all(
-        name in set(map(as_text, time)) for name in sheet.index
-    )
-    if time is None or (isinstance(time, Mapping) and not by_sample):
+    if time is None or is_partial:
         column = _time_column(sheet, header)
-    taken = [column] if column else []
-    if isinstance(time, Mapping) and not by_sample:
-        labels, rests = _completed(
-            titles if column is None else list(map(as_text, sheet[column])), list(sheet.index), time
-        )
-        if column is None:
-            return labels, rests, []
-    elif time is not None or column is not None:
-        values = per_sample(sheet, "time", column or time)
-        if column and (units := _unit_column(sheet, column)):
-            numbered = zip(values, sheet[units], strict=True)
-            values, taken = (
-                pd.Series([f"{as_text(v)} {unit}" for v, unit in numbered]),
-                [column, units],
-            )
-        labels = _of_values(values, stages)
+
+    if column is not None:
+        labels, taken = _of_column(sheet, column, time if is_partial else None, stages)
+    elif is_partial:
+        return *_completed(titles, names, time), []
+    elif time is not None:
+        labels, taken = _of_values(per_sample(sheet, "time", time), stages), []
     elif header is not None:
         return Labels(header.values, header.unit, stages=tuple(stages or ())), header.rests, []
     else:
-        raise ValueError(f"{problem} {_remedy(problem, list(sheet.index), titles, stages)}")
-    if column and not (labels.unit or labels.stages):
-        labels = replace(labels, unit=unit_in(column))
-    agrees = header is not None and is_equivalent(header.values, labels.times)
+        remedy = _offer_of_column(sheet, problem) or _remedy(problem, names, titles, stages)
+        raise ValueError(f"{problem} {remedy}")
+    if header is not None and is_equivalent(header.values, labels.times):
+        return labels, header.rests, taken
+    return labels, _without_time_words(titles, labels.times), taken
+
+
+def _of_column(
+    sheet: pd.DataFrame, column: str, given: Mapping[Any, Any] | None, stages: Sequence[str] | None
+) -> tuple[Labels, list[str]]:
+    """Return the times in a column, of which some may be `given`; and the columns used."""
+    taken = [column]
+    if given is not None:
+        labels, _ = _completed(list(map(as_text, sheet[column])), list(sheet.index), given)
+    else:
+        values = per_sample(sheet, "time", column)
+        if units := _unit_column(sheet, column):
+            values = values.map(as_text) + " " + sheet[units].astype(str)
+            taken.append(units)
+        labels = _of_values(values, stages)
+    return labels if labels.unit or labels.stages else replace(labels, unit=unit_in(column)), taken
+
+
+def _holds_times(column: pd.Series) -> bool:
+    """Tell whether the values of a column would do as times that samples share."""
+    if column.hasnans or not 1 < column.nunique() < len(column):
+        return False
+    try:
+        as_times(column)
+    except (NoTimesError, AmbiguousTimesError):
+        return False
+    return True
+
+
+def _offer_of_column(sheet: pd.DataFrame, problem: Any) -> str:
+    """Say how to name the column of times, if a sheet has some that might be it."""
+    unknown = [name for name in sheet if not has_a_role(name) and sheet[name].nunique() > 1]
+    if not unknown or getattr(problem, "untimed", ()):
+        return ""
+    likeliest = max(
+        unknown, key=lambda name: (_holds_times(sheet[name]), not sheet[name].is_unique)
+    )
     return (
-        labels,
-        header.rests if header and agrees else _without_time_words(titles, labels.times),
-        taken,
+        f"If one of the sample sheet's columns {listing(unknown, 20)} holds them, name it, as with "
+        f"{argument('time', likeliest)}. Or give one for each sample, with "
+        f"{argument('time', [...])}."
     )
 
 
@@ -135,47 +166,72 @@ def _remedy(problem: Any, names: list[str], titles: list[str], stages: Sequence[
     words = [t if looks_like_time(t) else re.sub(r"(?i)[\W_]*(rep|r)?\d+$", "", t) for t in titles]
     return (
         f"Give the times with {argument('time', [...])}, one for each sample, or in a sample "
-        "sheet, "
-        f"with {argument('samples')}. {offer_of_stages(filter(None, words))} {columns}. For a row "
-        "for each measurement, use tc.read_long."
+        f"sheet, with {argument('samples')}. {offer_of_stages(filter(None, words))} {columns}. "
+        "For a row for each measurement, use tc.read_long."
     )
+
+
+def _words(title: str) -> list[str]:
+    """Split a title into words. Beside 2h_1, the 1 of NT1 is a replicate too."""
+    return re.split(r"[\s_,.-]+|(?<=[a-zA-Z])(?=\d+$)", title)
+
+
+def mapped_times(given: Mapping[Any, Any], names: list[str], titles: list[str]) -> list[Any]:
+    """Return the time that a mapping gives each sample by its name or a word of it, or None."""
+    given = {as_text(key): value for key, value in given.items()}
+    words = given.keys() - {*names, *titles}
+    keys = (
+        [name, title, *filter(words.__contains__, _words(title))]
+        for name, title in zip(names, titles, strict=True)
+    )
+    return [next((given[key] for key in own if key in given), None) for own in keys]
 
 
 def _completed(
     titles: list[str], names: list[str], given: Mapping[Any, Any]
 ) -> tuple[Labels, list[str]]:
     """Return the times, which a mapping gives some and the others state; and the titles' rests."""
-    given = {as_text(key): value for key, value in given.items()}
-    if unknown := [key for key in given if key not in (*names, *titles)]:
+    known = {*names, *titles, *(word for title in titles for word in _words(title))}
+    if unknown := [key for key in map(as_text, given) if key not in known]:
         raise ValueError(
             f"{argument('time')} names {listing(unknown)}, and the samples are "
             f"{listing(dict.fromkeys(titles), 20)}. Correct it."
         )
-    stated = [given.get(name, given.get(title)) for name, title in zip(names, titles, strict=True)]
+    stated = mapped_times(given, names, titles)
     is_open = np.array([value is None for value in stated])
-    own = _of_values(pd.Series([value for value in stated if value is not None]), None)
+    # A single "16h" is read as one of a course that starts at 0.
+    own = _of_values(pd.Series([0, *(value for value in stated if value is not None)]), None)
     if not is_open.any():
-        return own, titles
-    rest = [title for title, value in zip(titles, stated, strict=True) if value is None]
+        return replace(own, times=own.times[1:]), _without_time_words(titles, own.times[1:])
+    rests = np.array(titles, object)
     try:
-        others = read_times(rest, known_times=True)
+        others = read_times(list(rests[is_open]), known_times=True)
     except (NoTimesError, AmbiguousTimesError) as error:
         raise ValueError(
-            f"{error} Add {listing(dict.fromkeys(rest))} to {argument('time')}."
+            f"{error} Add {listing(dict.fromkeys(rests[is_open]))} to {argument('time')}."
         ) from None
+    lengths = seconds_in(own.unit), seconds_in(others.unit)
     times = np.empty(len(titles))
-    factor = (
-        seconds_in(own.unit) / seconds_in(others.unit)
-        if seconds_in(own.unit) and seconds_in(others.unit)
-        else 1
-    )
-    times[is_open], times[~is_open] = others.values, own.times * factor
-    # Beside 2h_1, the 1 of NT1 is a replicate too.
-    rests = np.array(
-        [re.sub(r"(?<=[a-z])(\d+)$", r" \1", title, flags=re.I) for title in titles], object
-    )
+    times[is_open] = others.values
+    times[~is_open] = own.times[1:] * (lengths[0] / lengths[1] if all(lengths) else 1)
+    shared = {word for rest in others.rests for word in _words(rest)}
+    rests[~is_open] = [_without_stand_in(title, shared) for title in rests[~is_open]]
     rests[is_open] = others.rests
     return Labels(times, others.unit), list(rests)
+
+
+def _without_stand_in(title: str, shared: set[str]) -> str:
+    """Remove the word that stands for a time: pre, in wt_pre_1 beside wt_2h_1.
+
+    It stays where no other word is shared, as the name of a baseline.
+    """
+    words = _words(title)
+    has_condition = any(
+        len(word) > 1 and word in shared - {"rep"} for word in words if not word.isdigit()
+    )
+    return " ".join(
+        w for w in words if w in shared or len(w) < 2 or w.isdigit() or not has_condition
+    )
 
 
 def _holds_units(column: pd.Series) -> bool:
@@ -194,40 +250,38 @@ def _time_column(sheet: pd.DataFrame, header: Times | None) -> str | None:
     found = [name for name in sheet if re.fullmatch(r"time[ _.]?(points?)?", name, re.I)]
     found = [name for name in found if name.lower() == "time"] or found
     if not found:
-        found = [
-            n
-            for n in sheet
-            if (TIME_COLUMN.fullmatch(n) or unit_in(n))
-            and "unit" not in n.lower()
-            and sheet[n].nunique() > 1
-        ]
+        found = [name for name in sheet if _may_name_time(name) and sheet[name].nunique() > 1]
         if header is not None and header.marked:  # then an age or a day of extraction is no rival
-            found = [name for name in found if is_equivalent(sheet[name], header.values)][:1]
-        found = [name for name in found if not name.lower().startswith("date")] or found
-    if len(found) > 1 and (subject := subject_column(sheet)):
-        found = [name for name in found if not follows_from(sheet[name], sheet[subject])] or found
+            return next((name for name in found if is_equivalent(sheet[name], header.values)), None)
+        # An age or a date is the time only where nothing else is.
+        found = [name for name in found if not re.match("age|date", name, re.I)] or found
+        found = [name for name in found if not _varying_instead(sheet, name)] or found
     if len(found) > 1:
         raise ValueError(
             f"The time could be in any of the sample sheet's columns {listing(found)}. Say which, "
             f"as with {argument('time', found[0])}."
         )
-    if (
-        found
-        and (subject := subject_column(sheet))
-        and found[0].lower() == "age"
-        and follows_from(sheet[found[0]], sheet[subject])
-    ):
-        within = [
-            n
-            for n in sheet
-            if not (follows_from(sheet[n], sheet[subject]) or sheet[n].is_unique or has_a_role(n))
-        ]
-        if within:
-            raise ValueError(
-                f"{found[0]!r} is the same in all samples of a {subject}, and {listing(within)} is "
-                f"not. Say which is the time, as with {argument('time', within[0])}."
-            )
+    if found and found[0].lower() == "age" and (rival := _varying_instead(sheet, found[0])):
+        raise ValueError(
+            f"{found[0]!r} is the same in all samples of a {rival[0]}, and {rival[1]!r} is not. "
+            f"Say which is the time, as with {argument('time', rival[1])}."
+        )
     return found[0] if found else None
+
+
+def _may_name_time(name: str) -> bool:
+    return bool(TIME_COLUMN.fullmatch(name) or unit_in(name)) and "unit" not in name.lower()
+
+
+def _varying_instead(sheet: pd.DataFrame, name: str) -> tuple[str, str] | None:
+    """Return a column of subjects with one value of `name` each, and one that varies in them."""
+    others = [n for n in sheet if n != name and not sheet[n].is_unique]
+    rivals = [n for n in others if _may_name_time(n) or not has_a_role(n)]
+    for subject in (n for n in others if follows_from(sheet[name], sheet[n])):
+        varying = [n for n in rivals if not follows_from(sheet[n], sheet[subject])]
+        if varying:
+            return subject, max(varying, key=lambda n: _holds_times(sheet[n]))
+    return None
 
 
 def _without_time_words(titles: list[str], times: np.ndarray) -> list[str]:

@@ -1,6 +1,6 @@
 """From a table's values and what is known of its samples to an AnnData that is set up."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,24 +11,20 @@ from anndata.utils import make_index_unique
 
 from .._experiment.design import design_of
 from .._parse.names import Groups, Labels
-from .._parse.roles import assign_roles, crossed, factor_names
+from .._parse.roles import as_factor, assign_roles, crossed, factor_names
 from .._results.preprocessing import design_entries
 from .._results.store import Destination
 from .._runtime.text import as_texts, listing
-from ._columns import match_columns
 from ._genes import annotations
 from ._grid import Grid
+from ._matching import naming_column
 from ._sample_times import per_sample
 
 
-def sheet_table(sheet: Grid, table: Grid) -> pd.DataFrame:
+def sheet_table(sheet: Grid, table: Grid, among: Sequence[int]) -> pd.DataFrame:
     """Return a sample sheet, indexed by whichever of its columns names the table's."""
-
-    def matches(i: int) -> int:
-        return len(set(match_columns(table, list(sheet.text(i)))) - {None})
-
-    key = max(range(len(sheet.names)), key=matches)
-    names = pd.Index(sheet.text(key), object, name=None).rename(None)
+    key = naming_column(sheet, table, among)
+    names = pd.Index(sheet.text(key), object).rename(None)
     if not names.is_unique:
         raise ValueError(
             f"The sample sheet lists {listing(names[names.duplicated()])} more than once. Give "
@@ -52,20 +48,25 @@ def assemble(
     """
     condition, replicate, covariates = map(arguments.get, ("condition", "replicate", "covariates"))
     conditions, factors = None, factor_names(condition, sheet.columns) or []
-    if condition is not None:
-        conditions = crossed([per_sample(sheet, "condition", c) for c in factors or [condition]])
+    if factors:
+        columns = [per_sample(sheet, "condition", name) for name in factors]
+        conditions = crossed([as_factor(column, times.times) for column in columns])
+    elif condition is not None:
+        conditions = crossed([per_sample(sheet, "condition", condition)])
     if covariates is not None:
         covariates = as_texts(covariates)
         for name in set(covariates) - set(groups.batches if groups else ()):
             per_sample(sheet, "covariates", name)
+    taken = [*taken, *factors, *(covariates or ())]
     roles = assign_roles(
         sheet,
         times.times,
         groups,
+        factors=factors,
         conditions=conditions,
         replicates=None if replicate is None else list(per_sample(sheet, "replicate", replicate)),
         covariates=covariates,
-        taken=[*taken, *factors, *([replicate] if isinstance(replicate, str) else [])],
+        taken=[*taken, replicate] if isinstance(replicate, str) else taken,
     )
     var = roles.sheet
     if not var.index.is_unique:
@@ -73,14 +74,10 @@ def assemble(
         names = [f"{name}_rep{i}" for name, i in zip(var.index, numbers, strict=True)]
         var = var.set_axis(make_index_unique(pd.Index(names)))
     # A column that only has the name of a role must not take it.
-    unused = [
-        n
-        for n, x in {"condition": roles.conditions, "replicate": roles.replicates}.items()
-        if x is None
-    ]
-    var = var.rename(columns={name: f"{name}_original" for name in unused})
     renamed = {
-        name: f"{name}_original" for name in roles.covariates if name in ("condition", "replicate")
+        name: f"{name}_original"
+        for name, labels in [("condition", roles.conditions), ("replicate", roles.replicates)]
+        if labels is None or name in roles.covariates
     }
     adata = AnnData(values, obs=obs, var=var.rename(columns=renamed))
     design = design_of(
