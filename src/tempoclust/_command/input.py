@@ -16,18 +16,17 @@ import tempoclust as tc
 from .._experiment.design import design_of
 from .._experiment.measurements import Measurements
 from .._runtime.memory import require_room
-from .._runtime.text import listing
+from .._runtime.text import LIST_FLAGS, listing
 
 _OF_TABLES = ("samples", "columns", "gene", "sheet", "decimal", "encoding")
 _OF_DESIGN = ("time", "factors", "replicate", "covariates", "baseline", "stages", "unit")
-_LISTS = ("time", "columns", "factors", "replicate", "covariates", "baseline", "stages")
 #: A design of more times than this is printed with its middle left out.
 _MOST_TIMES = 16
 
 
 def _as_keyword(flag: str, text: Any) -> Any:
     """Return a list for values with commas between, and a mapping for NAME=TIME."""
-    if flag not in _LISTS or not isinstance(text, str):
+    if flag not in LIST_FLAGS or not isinstance(text, str):
         return text
     parts = [part.strip() for part in next(csv.reader([text]), [])]
     if flag == "time" and all("=" in part for part in parts):

@@ -34,6 +34,11 @@ def as_labels_in_order(values: pd.Series) -> pd.Categorical:
     return pd.Categorical.from_codes(np.array([*map(place.get, texts), -1])[codes], list(place))
 
 
+def folded(labels: pd.Index) -> pd.Index:
+    """Return labels without the differences that typing makes: case, width, a final point."""
+    return labels.astype(str).str.normalize("NFKC").str.casefold().str.rstrip(".")
+
+
 def joint_codes(parts: Sequence[pd.Categorical]) -> np.ndarray:
     """Return a code for each combination of labels that occurs, in order. None may be NaN."""
     codes = np.zeros(len(parts[0]), np.intp)

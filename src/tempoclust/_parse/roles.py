@@ -35,7 +35,7 @@ _FROM_NAMES = "name_part"
 class Roles:
     """The design of some samples."""
 
-    conditions: pd.Categorical | list[str] | None
+    conditions: pd.Categorical | None
     replicates: list[Any] | None
     covariates: list[str]
     #: The sheet, with any covariates that only the names held.
@@ -47,7 +47,7 @@ def _codes(*columns: Any) -> np.ndarray:
     codes = np.zeros(len(columns[0]), np.intp)
     for column in columns:
         own = pd.factorize(np.asarray(column, object), use_na_sentinel=False)[0]
-        codes = pd.factorize(codes * len(own) + own)[0]
+        codes = pd.factorize(codes * len(own) + own)[0] if codes.any() else own
     return codes
 
 
@@ -92,7 +92,12 @@ def as_factor(column: pd.Series, times: np.ndarray) -> pd.Series:
         return column
     if (rests := _without_times(list(map(as_text, column)), times)) is None:
         return column
-    conditions = read_groups(rests, times).conditions or ["all"] * len(times)
+    groups = read_groups(rests, times)
+    # In a label that samples share, A and B are groups, and no replicates.
+    counted = None if column.is_unique else groups.replicates
+    if counted and not groups.conditions and not all(map(str.isalpha, counted)):
+        return column  # 0h_1 may name a library, or a group
+    conditions = groups.conditions or counted or ["all"] * len(times)
     is_usable = without_a_course(conditions, times) is None
     return pd.Series(conditions, column.index) if is_usable else column
 
@@ -138,6 +143,8 @@ def assign_roles(
     point = _codes(times, *([conditions] if is_given else map(free.pop, factors)))
     stated = [sheet[name] for name in covariates or ()]
     found = _replicates(free, point)
+    if found[0] is None:
+        found = _libraries(sheet.drop(columns=[*taken, *factors], errors="ignore"), point), True
     replicates, are_subjects = (replicates, True) if replicates else found
 
     from_names = []
@@ -209,7 +216,9 @@ def _with_courses(
     found: list[str] = []
     for name in names:
         others, column = [*before, *map(columns.get, found)], columns[name]
-        splits = not follows_from(column, times, *others) or name.lower() == "condition"
+        splits = not follows_from(column, times, *others)
+        # A sheet's own "condition" counts even if it changes only with the time.
+        splits |= name.lower() == "condition" and not found
         # Levels of one time each are no courses, unless they can start from a single baseline.
         is_by_time = follows_from(times, column) and column[times == times.min()].nunique() > 1
         has_courses = without_a_course(_codes(*others, column).tolist(), times) is None
@@ -223,7 +232,6 @@ def _replicates(free: dict[str, pd.Series], point: np.ndarray) -> tuple[list[Any
 
     Columns that call themselves so are no longer `free`.
     """
-    lanes = [free[name] for name in filter(_REPEAT.fullmatch, free)]
     counts = [free.pop(name) for name in list(free) if _REPLICATE.fullmatch(name)]
     # A plant or an animal that has a name, and replicates of its own, may be a species.
     subjects = [
@@ -231,22 +239,24 @@ def _replicates(free: dict[str, pd.Series], point: np.ndarray) -> tuple[list[Any
         for name in list(free)
         if _SUBJECT.fullmatch(name) and not _could_be_kinds(free[name], point, counts)
     ]
-    if not lanes and point.max() + 1 < len(point):
+    if point.max() + 1 < len(point) and not any(map(_REPEAT.fullmatch, free)):
         # maSigPro's "Replicate" numbers the groups of replicates, and not their members.
         counts = [column for column in counts if not follows_from(column, point)]
-    # Under any name, what is sampled once and measured in several lanes is a library.
-    libraries = [
-        column
-        for column in free.values()
-        if lanes
-        and not (column.is_unique or follows_from(column, point))
-        and follows_from(point, column)
-        and follows_from(range(len(point)), column, *lanes)
-    ]
-    for column in (*subjects, *counts, *libraries):
+    for column in (*subjects, *counts):
         if not column.hasnans:
             return list(column), not any(column is other for other in counts)
     return None, False
+
+
+def _libraries(sheet: pd.DataFrame, point: np.ndarray) -> list[Any] | None:
+    """Return the labels, under any name, of what is sampled once and measured in several lanes."""
+    lanes = [sheet[name] for name in filter(_REPEAT.fullmatch, sheet.columns)]
+    for _, column in sheet.items() if lanes else ():
+        is_replicate = follows_from(point, column) and not follows_from(column, point)
+        is_repeated = not column.is_unique and follows_from(range(len(point)), column, *lanes)
+        if is_replicate and is_repeated and not column.hasnans:
+            return list(column)
+    return None
 
 
 def _could_be_kinds(column: pd.Series, point: np.ndarray, counts: list[pd.Series]) -> bool:

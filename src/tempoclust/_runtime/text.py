@@ -31,6 +31,8 @@ def as_texts(given: Any) -> list[str]:
 on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
 #: The flags that are not spelt as their keyword. --condition selects among the conditions.
 _FLAGS = {"condition": "factors"}
+#: The flags whose value is split at its commas.
+LIST_FLAGS = ("time", "columns", "factors", "replicate", "covariates", "baseline", "stages")
 
 
 def argument(name: str, value: Any = ...) -> str:
@@ -45,11 +47,9 @@ def argument(name: str, value: Any = ...) -> str:
         return flag.replace("--", "--no-") if value is False else flag
     if isinstance(value, dict):
         value = [f"{key}={as_text(item)}" for key, item in value.items()]
-    if isinstance(value, list):
+    if flag[2:] in LIST_FLAGS:  # a comma within a name needs quotes
         line = io.StringIO()
-        csv.writer(line, lineterminator="").writerow(
-            "ABC" if value == [...] else map(as_text, value)
-        )
+        csv.writer(line, lineterminator="").writerow("ABC" if value == [...] else as_texts(value))
         value = line.getvalue()
     return f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
 

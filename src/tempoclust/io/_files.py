@@ -17,7 +17,7 @@ from ._columns import numeric_columns
 from ._grid import Grid, read_grid
 
 #: The estimated counts, among the several columns that salmon, kallisto and RSEM write.
-_COUNTS = ("NumReads", "est_counts", "expected_count")
+_COUNTS = ("numreads", "est_counts", "expected_count")
 #: What those write into each sample's own folder.
 _IN_FOLDERS = ("quant.sf", "quant.sf.gz", "abundance.tsv")
 
@@ -70,7 +70,7 @@ def _sample_names(files: list[Path]) -> list[str]:
 
 def _value_column(first: Grid, second: Grid, candidates: list[int], path: Path) -> str | int:
     """Return the name of the column that holds the counts; its position, if each file names it."""
-    if counts := [name for name in _COUNTS if name in first.names]:
+    if counts := [name for name in first.names if name.lower() in _COUNTS]:
         return counts[0]
     # Coordinates and lengths are the same in every file.
     if len(candidates) > 1 and len(second.names) == len(first.names):

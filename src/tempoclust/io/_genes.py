@@ -13,14 +13,11 @@ from ._columns import is_statistic
 from ._grid import Grid
 from ._head import IDENTIFIER
 
-_HTSEQ = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
 #: How the names start of what HTSeq and STAR count beside the genes, and of MaxQuant's and DIA-NN's
-#: decoys and contaminants.
-_NO_GENE = (
-    *_HTSEQ,  # before version 0.6
-    *(f"__{name}" for name in _HTSEQ),
-    *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
-    *("REV__", "CON__", "Cont_", "cRAP-"),
+#: decoys and contaminants. Before its version 0.6, HTSeq wrote no underscores.
+_NO_GENE = re.compile(
+    "(?:__)?(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)$"
+    "|N_(?:unmapped|multimapping|noFeature|ambiguous)|REV__|CON__|Cont_|cRAP-"
 )
 _FLAGS = re.compile(r"reverse|decoy|(potential.)?contaminant|only.identified.by.site", re.I)
 _PROSE = re.compile(r"desc|annot|title|function|chr|type|strand|note", re.I)
@@ -78,7 +75,9 @@ def without_other_rows(grid: Grid, gene: int | None) -> Grid:
     others = np.zeros(len(grid.cells), bool)
     if gene is not None:
         names = grid.cells[gene].astype(object).to_numpy()
-        others[[i for i, n in enumerate(names) if type(n) is str and n.startswith(_NO_GENE)]] = True
+        # Most names are spared the pattern, which takes several times as long.
+        some = (i for i, n in enumerate(names) if type(n) is str and ("_" in n or n[:1] in "ac"))
+        others[[i for i in some if _NO_GENE.match(names[i])]] = True
     for i, name in enumerate(grid.names):
         if _FLAGS.fullmatch(name):
             others |= (grid.text(i) == "+").to_numpy()

@@ -8,7 +8,7 @@ import warnings
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -21,10 +21,10 @@ from .._runtime.files import open_text, require_readable_size
 from .._runtime.text import argument, as_text, listing
 from ._head import (
     BLANKS,
+    COMMENT,
     IDENTIFIER,
     Head,
     Header,
-    is_comment,
     is_comment_row,
     read_head,
     tidy,
@@ -55,6 +55,10 @@ class Grid:
         """The name of each column."""
         return self.header.names
 
+    @cached_property
+    def _kinds(self) -> list[str]:
+        return [dtype.kind for dtype in self.cells.dtypes]
+
     def sampled(self, column: int) -> tuple[pd.Series, pd.Series]:
         """Return the numbers and the words in a sample of a column's rows."""
         if column not in self._sampled:
@@ -71,6 +75,8 @@ class Grid:
 
     def is_numeric(self, column: int, wholly: bool = False) -> bool:
         """Tell whether a column is mostly or wholly numbers, going by a sample of the rows."""
+        if self._kinds[column] in "iuf":
+            return True
         numbers, words = self.sampled(column)
         return numbers.dtype != bool and len(words) <= (0 if wholly else numbers.count())
 
@@ -226,7 +232,7 @@ def _of_text(
                 f"Counting from the line after the header: {cause}. "
                 "Put text that holds the separator in quotes, and close every quote."
             ) from None
-    mixed = [i for i in cells if not is_text[i] and cells[i].dtype.kind not in "biuf"]
+    mixed = [i for i, dtype in cells.dtypes.items() if not (is_text[i] or dtype.kind in "biuf")]
     if mark is None and mixed:  # the first rows held whole numbers alone
         mark = decimal_mark(chain(*(cells[i].dropna().astype(str) for i in mixed)), head.separator)
         if mark == ",":
@@ -245,7 +251,9 @@ def _is_mostly_words(cells: list[str]) -> bool:
 def _trimmed(head: Head, cells: pd.DataFrame, decimal: str) -> Grid:
     """Drop comments, blank rows and nameless empty columns, and line the header up."""
     first = cells[0].to_numpy(na_value="")
-    suspects = cells.iloc[[i for i, cell in enumerate(first) if not cell or is_comment(cell)]]
+    suspects = cells.iloc[
+        [i for i, cell in enumerate(first) if not cell or cell.startswith(COMMENT)]
+    ]
     if len(suspects):
         is_remark = [isinstance(row[0], str) and is_comment_row(row) for row in suspects.to_numpy()]
         cells = cells.drop(suspects.index[suspects.isna().all(axis=1).to_numpy() | is_remark])

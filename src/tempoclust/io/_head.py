@@ -23,7 +23,7 @@ IDENTIFIER = re.compile(
 #: Labels of the rows of a header. Some are also names of genes, so their values must repeat.
 _LEVEL = re.compile(DESIGN_ROW.pattern + "|hours?|days?|rep|batch", re.I)
 _MOST_ROWS = 5
-_COMMENT = ("#", "!", "```")
+COMMENT = ("#", "!", "```")
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def tidy(text: str) -> str:
 
 def is_comment(cell: str) -> bool:
     """Tell whether a row's first cell opens a comment."""
-    return cell.startswith(_COMMENT) and cell.lower() not in MISSING
+    return cell.startswith(COMMENT) and cell.lower() not in MISSING
 
 
 def is_comment_row(row: Sequence[Any]) -> bool:
@@ -82,13 +82,16 @@ def is_comment_row(row: Sequence[Any]) -> bool:
 def without_header(lines: list[str]) -> Head | None:
     """Return the top of a file that starts with a gene's count, as HTSeq's and STAR's do."""
     separator = _separator(lines)
-    rows = [row for _, row in _split(lines, separator) if any(row)]
-    first = rows[0] if rows else [""]
-    is_gene = first[0] and not (is_comment(first[0]) or IDENTIFIER.fullmatch(first[0]))
-    if not (is_gene and _has_numbers(first) and NUMBER.fullmatch(first[_used(first) - 1])):
+    # Titles and comments may stand above it.
+    starts = ((end - 1, row) for end, row in _split(lines, separator) if any(row[1:]))
+    n_above, first = next(((n, row) for n, row in starts if not is_comment_row(row)), (0, [""]))
+    if not first[0] or IDENTIFIER.fullmatch(first[0]):
         return None
+    if not (NUMBER.fullmatch(last := first[_used(first) - 1]) or last.lower() in MISSING):
+        return None
+    rows = [row for _, row in _split(lines[n_above:], separator) if any(row)]
     names = ["gene", *(f"column {i}" for i in range(2, _used(first) + 1))]
-    return Head(separator, Header(names, names), 0, rows)
+    return Head(separator, Header(names, names), n_above, rows)
 
 
 def read_head(lines: list[str], separator: str | None) -> Head:

@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from .._api.public import NoEffect, public
 from .._arrays import compacted
-from .._parse.labels import joint_codes
+from .._parse.labels import folded, joint_codes
 from .._parse.time_values import stated_times
 from .._parse.times import unit_in
 from .._runtime.memory import require_memory, require_room
@@ -164,13 +164,12 @@ def _require_one_spelling(grid: Grid, keys: pd.DataFrame, time: int) -> None:
     Case alone is no sign: the fly's Dl and dl are two genes, and each has all its measurements.
     """
     for i in keys.columns.drop(time):
-        names, codes = keys[i].cat.categories.astype(str), keys[i].cat.codes.to_numpy()
-        folded = names.str.normalize("NFKC").str.casefold().str.rstrip(".")
-        if folded.is_unique:
+        names, codes = folded(keys[i].cat.categories), keys[i].cat.codes.to_numpy()
+        if names.is_unique:
             continue
         twins = keys.copy()
-        twins[i] = pd.factorize(folded)[0][codes]
-        twins = twins[folded.duplicated(keep=False)[codes]]
+        twins[i] = pd.factorize(names)[0][codes]
+        twins = twins[names.duplicated(keep=False)[codes]]
         apart = twins[~twins[i].isin(twins[i][twins.duplicated()])]
         if len(apart):
             spellings = keys[i][apart.index[apart[i] == apart[i].iloc[0]]].unique()

@@ -13,7 +13,7 @@ _SPREADSHEET_ERRORS = "#n/a #na #div/0! #value! #num! #ref! #name? #null! #nv"
 #: In lower case.
 MISSING = frozenset(["", *_MISSING.split(), *_SPREADSHEET_ERRORS.split()])
 
-NUMBER = re.compile(r"[-+−]?(?:\d[\d.,'’  ]*|[.,]\d+)(?:[eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+−]?(?:\d[\d.,'’ \xa0\u2009\u202f]*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _GROUPED = r"[-+−]?[1-9]\d{{0,2}}(?:[{}]\d{{3}})+"
 
 

@@ -119,7 +119,7 @@ def _holds_times(column: pd.Series) -> bool:
 def _offer_of_column(sheet: pd.DataFrame, problem: Any) -> str:
     """Say how to name the column of times, if a sheet has some that might be it."""
     unknown = [name for name in sheet if not has_a_role(name) and sheet[name].nunique() > 1]
-    if not unknown or getattr(problem, "untimed", ()):
+    if not unknown or (isinstance(problem, NoTimesError) and problem.untimed):
         return ""
     likeliest = max(
         unknown, key=lambda name: (_holds_times(sheet[name]), not sheet[name].is_unique)

@@ -10,6 +10,7 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 
 from .._experiment.design import design_of
+from .._parse.labels import folded
 from .._parse.names import Groups, Labels
 from .._parse.roles import as_factor, assign_roles, crossed, factor_names
 from .._results.preprocessing import design_entries
@@ -27,10 +28,23 @@ def sheet_table(sheet: Grid, table: Grid, among: Sequence[int]) -> pd.DataFrame:
     names = pd.Index(sheet.text(key), object).rename(None)
     if not names.is_unique:
         raise ValueError(
-            f"The sample sheet lists {listing(names[names.duplicated()])} more than once. Give "
-            "each sample one row, named as its column in the table."
+            f"In {sheet.names[key]!r}, the sample sheet lists "
+            f"{listing(names[names.duplicated()].unique())} more than once. Give each sample one "
+            f"row, with the name of its column in the table: {listing(table.names[1:])}."
         )
     return annotations(sheet, [i for i in range(len(sheet.names)) if i != key], names)
+
+
+def _require_one_spelling(conditions: pd.Categorical, times: np.ndarray) -> None:
+    """Refuse a condition that is a slip for another. The genotypes Aa and aa have whole courses."""
+    names = folded(conditions.categories)
+    for name in names[names.duplicated()]:
+        twins = conditions.categories[names == name]
+        if len({frozenset(times[conditions == twin]) for twin in twins}) > 1:
+            raise ValueError(
+                f"The conditions {listing(twins)} differ in spelling alone, and not all have the "
+                "same times. Spell them alike, or give them distinct names."
+            )
 
 
 def assemble(
@@ -68,6 +82,8 @@ def assemble(
         covariates=covariates,
         taken=[*taken, replicate] if isinstance(replicate, str) else taken,
     )
+    if roles.conditions is not None:
+        _require_one_spelling(roles.conditions, times.times)
     var = roles.sheet
     if not var.index.is_unique:
         numbers = var.groupby(level=0, sort=False).cumcount() + 1

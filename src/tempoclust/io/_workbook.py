@@ -42,15 +42,14 @@ def sheet_as_text(path: Path, sheet: str | int | None) -> str:
             )
         name = sheet if sheet in names else names[int(sheet)]
         rows = _filled_rows(_rows(book, name))
-        width = max(map(len, rows.values()), default=0)
         if book.engine == "openpyxl" and _has_formulas(path):
             _require_stored_values(path, book.book[name])
+    used = sorted({i for row in rows.values() for i in row})  # empty columns are left out
     text, before = io.StringIO(), 0
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     for number, row in rows.items():
         text.write("\n" * (number > before + 1))
-        cells = ("" if cell is None else as_text(cell) for cell in row)
-        writer.writerow([*cells, *[""] * (width - len(row))])
+        writer.writerow([as_text(row.get(i, "")) for i in used])
         before = number
     return text.getvalue()
 
@@ -67,15 +66,15 @@ def _holds_numbers(rows: Iterator[Sequence[Any]]) -> bool:
     return sum(bool(NUMBER.fullmatch(str(cell))) for row in islice(rows, 50) for cell in row) > 2
 
 
-def _filled_rows(rows: Iterator[Sequence[Any]]) -> dict[int, list[Any]]:
-    """Return the rows that hold anything by their number from 1, each up to its last value."""
+def _filled_rows(rows: Iterator[Sequence[Any]]) -> dict[int, dict[int, Any]]:
+    """Return the cells that hold anything, by the number of their row from 1, and by column."""
     from openpyxl.utils import get_column_letter
 
     found, n_filled, width = {}, 0, 0
     for number, row in enumerate(rows, 1):
-        if filled := [i for i, cell in enumerate(row) if cell is not None and cell != ""]:
-            found[number], n_filled = list(row[: filled[-1] + 1]), n_filled + len(filled)
-            width = max(width, filled[-1] + 1)
+        if len(row) and (filled := {i: x for i, x in enumerate(row) if x not in (None, "")}):
+            found[number], n_filled = filled, n_filled + len(filled)
+            width = max(width, max(filled) + 1)
             if number * width > max(_MOST_EMPTINESS * n_filled, 10**6):
                 raise ValueError(
                     f"The sheet reaches to the cell {get_column_letter(width)}{number}, and fills "
