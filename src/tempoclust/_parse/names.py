@@ -54,11 +54,6 @@ def doubt_about(groups: Groups, names: Sequence[str], times: np.ndarray) -> str 
         return None
     if groups.like_subjects:
         return f"{listing(dict.fromkeys(groups.conditions))} could be subjects, or conditions."
-    if _take_turns(groups.conditions, times):
-        return (
-            f"{listing(dict.fromkeys(groups.conditions))} share no time, so they could be separate "
-            "time courses, or parts of one."
-        )
     if (lone := without_a_course(groups.conditions, times)) is None:
         return None
     other = next((group for group in groups.conditions if group != lone), "")
@@ -107,7 +102,9 @@ def read_groups(rests: Sequence[str], times: np.ndarray) -> Groups:
     words = [re.findall(r"(?:\d\.\d|[^\s_.,;:|/\\()\[\]-])+", REPLICATE.sub(" ", r)) for r in rests]
     replicates = batches.pop("replicate", None)
     if replicates:  # Mock_rep1 may stand beside 2h_1
-        replicates = [label or _pop_count(w) for label, w in zip(replicates, words, strict=True)]
+        for i, rest in enumerate(rests):
+            if not (replicates[i] or rest.endswith(" ")):  # a blank stands where the time was
+                replicates[i] = _pop_count(words[i])
     factors: list[list[str]] = []
     # From the right, since a replicate usually ends a name: in A_0h_1, A is the condition.
     for field in reversed(_fields(words)):

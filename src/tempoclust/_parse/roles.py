@@ -7,7 +7,7 @@ samples which would be averaged, and has no role, stops the call.
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ class Roles:
     """The design of some samples."""
 
     conditions: pd.Categorical | None
-    replicates: list[Any] | None
+    replicates: pd.Categorical | list[Any] | None
     covariates: list[str]
     #: The sheet, with any covariates that only the names held.
     sheet: pd.DataFrame
@@ -134,50 +134,165 @@ def assign_roles(
     """
     batches = groups.batches if groups else {}
     sheet = sheet.assign(**{word: x for word, x in batches.items() if word not in sheet})
-    free = _free_columns(sheet, times, taken)
-    is_given = conditions is not None
-    if groups and not is_given:
-        known = sorted(filter(_CONDITION.fullmatch, free), key=lambda n: n.lower() != "condition")
-        factors = _with_courses(free, times, [times * 0], known)
-    # Samples of one point, which is a time in a condition, are averaged.
-    point = _codes(times, *([conditions] if is_given else map(free.pop, factors)))
-    stated = [sheet[name] for name in covariates or ()]
-    found = _replicates(free, point)
-    if found[0] is None:
-        found = _libraries(sheet.drop(columns=[*taken, *factors], errors="ignore"), point), True
-    replicates, are_subjects = (replicates, True) if replicates else found
+    draft = _Draft(sheet, times, _free_columns(sheet, times, taken), factors, conditions)
+    draft.stated = [sheet[name] for name in covariates or ()]
+    if groups and conditions is None:
+        draft.take_known_factors()
+    draft.take_replicates(replicates)
+    if groups:
+        draft.take_names(groups, may_split=conditions is None)
+    covariates = draft.take_nuisances(covariates)
 
-    from_names = []
-    if groups and groups.conditions:
-        part = pd.Series(groups.conditions, sheet.index)
-        if not (is_given or factors) and follows_from(part, times):
-            _require_courses(groups, sheet, times)  # the names share no time
-        if not _is_accounted_for(part, point, replicates, stated):
-            if is_given or any(is_equivalent(part, free[n]) for n in filter(_is_nuisance, free)):
-                sheet[_FROM_NAMES] = free[_FROM_NAMES] = part
-            else:
-                _require_courses(groups, sheet, times)
-                from_names, point = [part], _codes(point, part)
-    replicates = replicates or (groups.replicates if groups else None)
-    if not is_given:
-        columns = [*(as_factor(sheet[name], times) for name in factors), *from_names]
-        conditions = crossed(columns) if columns else _single_condition(sheet, taken)
-
-    nuisances = {name: free.pop(name) for name in list(free) if _is_nuisance(name)}
-    covariates = _separable(nuisances, point) if covariates is None else covariates
-    unclear = {n: x for n, x in free.items() if not _is_accounted_for(x, point, replicates, stated)}
-    if unclear and not (is_given and groups):
-        base = [times * 0 if conditions is None else conditions]
-        raise ValueError(_question(unclear, times, base, factors, covariates, bool(replicates)))
-    if unclear:
+    # What is left would be averaged over.
+    if unclear := draft.unclear():
+        if conditions is None or not groups:
+            raise ValueError(_question(draft, unclear, covariates))
         log.warning(
             f"samples of one time and condition differ in {listing(unclear)}. As the conditions "
             "were given, that is taken for a covariate"
         )
-        covariates = [*covariates, *(name for name, x in unclear.items() if x.notna().all())]
-    # Replicate 1 of another batch is another replicate. That of another lane is the same.
-    apart = [] if are_subjects else [sheet[n] for n in covariates if not _REPEAT.fullmatch(n)]
-    return Roles(conditions, _labelled(replicates, point, apart), covariates, sheet)
+        covariates = [*covariates, *(name for name, x in unclear.items() if not x.hasnans)]
+    return Roles(
+        _constant(sheet, "condition", taken) if draft.conditions is None else draft.conditions,
+        draft.replicate_labels(covariates) or _constant(sheet, "replicate", taken),
+        covariates,
+        sheet,
+    )
+
+
+@dataclass
+class _Draft:
+    """A design while its columns get their roles."""
+
+    sheet: pd.DataFrame
+    times: np.ndarray
+    #: The varying columns that have no role yet.
+    free: dict[str, pd.Series]
+    #: The columns that make the conditions.
+    factors: list[str]
+    conditions: pd.Categorical | None
+    #: The covariates that the user named.
+    stated: list[pd.Series] = field(default_factory=list)
+    replicates: list[Any] | None = None
+    #: Whether a replicate's label means the same in every batch, as a donor's does.
+    are_subjects: bool = True
+
+    @property
+    def point(self) -> np.ndarray:
+        """A code for each time in each condition. The samples of one are averaged."""
+        return _codes(self.times, *([] if self.conditions is None else [self.conditions]))
+
+    def splitting(self, names: list[str]) -> list[str]:
+        """Return those of some free columns that split the conditions into time courses."""
+        times, found = self.times, []
+        before: list[Any] = [np.zeros(len(times)) if self.conditions is None else self.conditions]
+        for name in names:
+            column = self.free[name]
+            # Levels that never meet at one time count if each has a course, or the sheet says so.
+            is_course = pd.Series(times).groupby(_codes(column)).nunique().min() > 1
+            counts = is_course or name.lower() == "condition"
+            splits = not follows_from(column, *before, *([] if counts else [times]))
+            # Levels of one time each are no courses, unless they can start from a single baseline.
+            is_by_time = follows_from(times, column) and column[times == times.min()].nunique() > 1
+            has_courses = without_a_course(_codes(*before, column).tolist(), times) is None
+            if splits and has_courses and not (is_by_time or column.hasnans):
+                found.append(name)
+                before.append(column)
+        return found
+
+    def take_known_factors(self) -> None:
+        """Cross the columns that call themselves conditions."""
+        known = filter(_CONDITION.fullmatch, self.free)
+        self.factors = self.splitting(sorted(known, key=lambda name: name.lower() != "condition"))
+        if self.factors:
+            self.conditions = crossed([self.free.pop(name) for name in self.factors])
+
+    def take_replicates(self, given: list[Any] | None) -> None:
+        """Label the replicates as `given`, or by their subjects, their numbers or libraries."""
+        free, point = self.free, self.point
+        numbers = [free.pop(name) for name in list(free) if _REPLICATE.fullmatch(name)]
+        # A plant or an animal that has a name, and replicates of its own, may be a species.
+        subjects = [
+            free.pop(name)
+            for name in list(free)
+            if _SUBJECT.fullmatch(name) and not _could_be_kinds(free[name], point, numbers)
+        ]
+        if point.max() + 1 < len(point) and not any(map(_REPEAT.fullmatch, free)):
+            # maSigPro's "Replicate" numbers the groups of replicates, and not their members.
+            numbers = [column for column in numbers if not follows_from(column, point)]
+        subject, number = (
+            next((list(column) for column in some if not column.hasnans), None)
+            for some in (subjects, numbers)
+        )
+        self.replicates = given or subject or number or _libraries(self.sheet, point)
+        self.are_subjects = self.replicates is not None and self.replicates is not number
+
+    def take_names(self, groups: Groups, may_split: bool) -> None:
+        """Add what the names say and the sheet does not: as conditions if they `may_split` them."""
+        part = self._beyond_sheet(groups.conditions or [""] * len(self.times))
+        # cold_1h, heat_2h, cold_3h and heat_4h are two courses, though none would be averaged.
+        take_turns = self.conditions is None and follows_from(part, self.times)
+        if part.nunique() > 1 and (take_turns or not self.accounts_for(part)):
+            if may_split:
+                _require_courses(replace(groups, conditions=list(part)), self.sheet, self.times)
+                before = [] if self.conditions is None else [pd.Series(self.conditions)]
+                self.conditions = crossed([*before, part])
+            elif not any(is_equivalent(part, column) for column in self.free.values()):
+                self.sheet[_FROM_NAMES] = self.free[_FROM_NAMES] = part
+        self.replicates = self.replicates or groups.replicates
+
+    def _beyond_sheet(self, labels: list[str]) -> pd.Series:
+        """Return labels less what columns with a role say: wt, of wt_F beside a column of sexes."""
+        words = [label.split("_") for label in labels]
+        for name, column in self.sheet.items() if any(labels) else ():
+            if name in self.free and not _is_nuisance(name):
+                continue
+            said = [set(re.split(r"[\W_]+", as_text(cell).lower())) for cell in column]
+            rests = [
+                [w for w in own if w.lower() not in x] for own, x in zip(words, said, strict=True)
+            ]
+            is_in_all = all(len(a) < len(b) for a, b in zip(rests, words, strict=True))
+            words = rests if is_in_all and not column.is_unique else words
+        part = pd.Series(["_".join(own) or "unnamed" for own in words], self.sheet.index)
+        # "wild type, male" may be what the sheet calls WT and M.
+        nuisances = [x for n, x in self.sheet.items() if _is_nuisance(n) and not x.is_unique]
+        is_said = self.conditions is not None and follows_from(part, self.conditions, *nuisances)
+        return pd.Series("", part.index) if is_said else part
+
+    def unclear(self) -> dict[str, pd.Series]:
+        """Return the columns that tell apart samples of one point, those of titles last."""
+        left = {name: x for name, x in self.free.items() if not self.accounts_for(x)}
+        titles = {name: left.pop(name) for name in list(left) if self.sheet[name].is_unique}
+        parts = {name: self._beyond_sheet(list(map(as_text, x))) for name, x in titles.items()}
+        return left | {name: titles[name] for name, x in parts.items() if not self.accounts_for(x)}
+
+    def take_nuisances(self, given: list[str] | None) -> list[str]:
+        """Return the covariates: those `given`, or else the columns that call themselves so."""
+        nuisances = {name: self.free.pop(name) for name in list(self.free) if _is_nuisance(name)}
+        return _separable(nuisances, self.point) if given is None else given
+
+    def accounts_for(self, column: pd.Series) -> bool:
+        """Tell whether a column says no more than the design, or only describes single samples."""
+        known = [*self.stated, *filter(None, [self.replicates])]
+        return (
+            follows_from(column, self.point)
+            or any(is_equivalent(column, other) for other in known)
+            or _has_too_many_levels(column, self.times)
+            or _holds_remarks(column, self.point)
+            or _was_measured(column, self.replicates)
+        )
+
+    def replicate_labels(self, covariates: list[str]) -> list[Any] | None:
+        """Return labels that tell the replicates of a point apart, if any point has several."""
+        point = self.point
+        if self.replicates is None:
+            numbers = pd.Series(point).groupby(point).cumcount() + 1
+            return list(numbers) if numbers.max() > 1 else None
+        # Replicate 1 of another batch is another replicate. That of another lane is the same.
+        batches = [self.sheet[name] for name in covariates if not _REPEAT.fullmatch(name)]
+        if self.are_subjects or all(follows_from(x, point, self.replicates) for x in batches):
+            return self.replicates
+        return list(crossed([*batches, pd.Series(self.replicates)]))
 
 
 def has_a_role(name: str) -> bool:
@@ -202,55 +317,16 @@ def _free_columns(
     return {name: column for name, column in free.items() if _codes(column).max() > 0}
 
 
-def _single_condition(sheet: pd.DataFrame, taken: Collection[str]) -> pd.Categorical | None:
-    """Return the name that a sheet gives to the one condition of all samples."""
-    is_named = "condition" in sheet and "condition" not in taken
-    is_constant = is_named and sheet["condition"].nunique() == 1 and not sheet["condition"].hasnans
-    return as_labels_in_order(sheet["condition"]) if is_constant else None
-
-
-def _with_courses(
-    columns: dict[str, pd.Series], times: np.ndarray, before: list[Any], names: list[str]
-) -> list[str]:
-    """Return those of some columns that split the conditions `before` into time courses."""
-    found: list[str] = []
-    for name in names:
-        others, column = [*before, *map(columns.get, found)], columns[name]
-        splits = not follows_from(column, times, *others)
-        # A sheet's own "condition" counts even if it changes only with the time.
-        splits |= name.lower() == "condition" and not found
-        # Levels of one time each are no courses, unless they can start from a single baseline.
-        is_by_time = follows_from(times, column) and column[times == times.min()].nunique() > 1
-        has_courses = without_a_course(_codes(*others, column).tolist(), times) is None
-        if splits and has_courses and not (is_by_time or column.hasnans):
-            found.append(name)
-    return found
-
-
-def _replicates(free: dict[str, pd.Series], point: np.ndarray) -> tuple[list[Any] | None, bool]:
-    """Return the labels of the column that names replicates, and whether those are subjects.
-
-    Columns that call themselves so are no longer `free`.
-    """
-    counts = [free.pop(name) for name in list(free) if _REPLICATE.fullmatch(name)]
-    # A plant or an animal that has a name, and replicates of its own, may be a species.
-    subjects = [
-        free.pop(name)
-        for name in list(free)
-        if _SUBJECT.fullmatch(name) and not _could_be_kinds(free[name], point, counts)
-    ]
-    if point.max() + 1 < len(point) and not any(map(_REPEAT.fullmatch, free)):
-        # maSigPro's "Replicate" numbers the groups of replicates, and not their members.
-        counts = [column for column in counts if not follows_from(column, point)]
-    for column in (*subjects, *counts):
-        if not column.hasnans:
-            return list(column), not any(column is other for other in counts)
-    return None, False
+def _constant(sheet: pd.DataFrame, name: str, taken: Collection[str]) -> pd.Categorical | None:
+    """Return a column that gives all samples one label, if the sheet has it."""
+    if name not in sheet or name in taken or sheet[name].hasnans or sheet[name].nunique() > 1:
+        return None
+    return as_labels_in_order(sheet[name])
 
 
 def _libraries(sheet: pd.DataFrame, point: np.ndarray) -> list[Any] | None:
     """Return the labels, under any name, of what is sampled once and measured in several lanes."""
-    lanes = [sheet[name] for name in filter(_REPEAT.fullmatch, sheet.columns)]
+    lanes = [x for name, x in sheet.items() if _REPEAT.fullmatch(name) and not x.is_unique]
     for _, column in sheet.items() if lanes else ():
         is_replicate = follows_from(point, column) and not follows_from(column, point)
         is_repeated = not column.is_unique and follows_from(range(len(point)), column, *lanes)
@@ -264,26 +340,24 @@ def _could_be_kinds(column: pd.Series, point: np.ndarray, counts: list[pd.Series
     return are_words and any(not follows_from(count, point, column) for count in counts)
 
 
-def _is_accounted_for(
-    column: pd.Series,
-    point: np.ndarray,
-    replicates: list[Any] | None,
-    covariates: list[pd.Series],
-) -> bool:
-    """Tell whether a column says no more than the design does, or only describes single samples."""
-    if any(is_equivalent(column, other) for other in [*covariates, *filter(None, [replicates])]):
-        return True
-    if follows_from(column, point):
-        return True
-    if _codes(column).max() >= max(len(column) / 2, 2):  # too many levels for each to be a course
-        return True
+def _has_too_many_levels(column: pd.Series, times: np.ndarray) -> bool:
+    """Tell whether there are too many levels for each to be a course. A baseline needs none."""
+    later = column[times > times.min()]
+    n_levels = column.nunique(dropna=False)
+    return 2 * later.nunique(dropna=False) > len(later) and n_levels > max(len(column) / 2, 2)
+
+
+def _holds_remarks(column: pd.Series, point: np.ndarray) -> bool:
+    """Tell whether a column is filled for only a few samples, of which no two are replicates."""
     filled = column.notna().to_numpy()
-    if filled.mean() < 0.2 and follows_from(np.flatnonzero(filled), point[filled]):
-        return True  # remarks on a few samples, of which no two are replicates
-    # Values that were measured, such as a RIN or a donor's age, include some that nobody shares.
-    of_subjects = replicates is not None and follows_from(column, replicates)
-    once_each = column[~pd.Index(replicates).duplicated()] if of_subjects else column
-    return column.dtype.kind in "iuf" and (once_each.value_counts() == 1).sum() > 1
+    return bool(filled.mean() < 0.2) and pd.Index(point[filled]).is_unique
+
+
+def _was_measured(column: pd.Series, replicates: list[Any] | None) -> bool:
+    """Tell whether numbers are like a RIN or a donor's age: unlike doses, some are not shared."""
+    if replicates is not None and follows_from(column, replicates):
+        column = column[~pd.Index(replicates).duplicated()]
+    return column.dtype.kind in "iuf" and bool((column.value_counts() == 1).sum() > 1)
 
 
 def _separable(nuisances: dict[str, pd.Series], point: np.ndarray) -> list[str]:
@@ -302,18 +376,6 @@ def _separable(nuisances: dict[str, pd.Series], point: np.ndarray) -> list[str]:
     return found
 
 
-def _labelled(
-    replicates: list[Any] | None, point: np.ndarray, batches: list[pd.Series]
-) -> list[Any] | None:
-    """Return labels that tell the replicates of a point apart, if any point has several."""
-    if replicates is None:
-        numbers = pd.Series(point).groupby(point).cumcount() + 1
-        return list(numbers) if numbers.max() > 1 else None
-    if batches and not follows_from(_codes(*batches), point, replicates):
-        return list(crossed([*batches, pd.Series(replicates)]))
-    return replicates
-
-
 def _require_courses(groups: Groups, sheet: pd.DataFrame, times: np.ndarray) -> None:
     if doubt := doubt_about(groups, list(sheet.index), times):
         if groups.like_subjects:
@@ -321,19 +383,12 @@ def _require_courses(groups: Groups, sheet: pd.DataFrame, times: np.ndarray) -> 
                 f"{doubt} If they are subjects, pass {argument('replicate', groups.conditions)}. "
                 f"If conditions, pass that list as {argument('condition')}."
             )
-        has_courses = without_a_course(groups.conditions or [], times) is None
-        offer = argument("condition", groups.conditions if has_courses else [...])
-        raise ValueError(f"{doubt} Give each sample's condition, with {offer}.")
+        raise ValueError(
+            f"{doubt} Give each sample's condition, with {argument('condition', [...])}."
+        )
 
 
-def _question(
-    unclear: dict[str, pd.Series],
-    times: np.ndarray,
-    conditions: list[Any],
-    factors: list[str],
-    covariates: list[str],
-    has_replicates: bool,
-) -> str:
+def _question(draft: _Draft, unclear: dict[str, pd.Series], covariates: list[str]) -> str:
     """Ask for the roles of some columns, with the answer that their layout suggests."""
     problem = (
         f"There are several values at one time, which differ in {listing(unclear, 20)} and would "
@@ -345,13 +400,14 @@ def _question(
                 f"{problem} Fill the empty cells of {name!r}, with a word such as 'control' for "
                 "samples that have none, or drop that column."
             )
-        if not has_replicates and could_be_subjects(set(map(as_text, column))):
+        if draft.replicates is None and could_be_subjects(set(map(as_text, column))):
             return (
                 f"{problem} If {name!r} names the subjects, pass {argument('replicate', name)}. If "
                 f"it makes separate time courses, name it as {argument('condition')} instead."
             )
-    if more := _with_courses(unclear, times, conditions, list(unclear)):
-        offer = argument("condition", [*factors, *more] if factors or more[1:] else more[0])
+    if more := draft.splitting(list(unclear)):
+        factors = [*draft.factors, *more]
+        offer = argument("condition", factors if len(factors) > 1 else factors[0])
         return (
             f"{problem} If that makes separate time courses, pass {offer}. If it is a nuisance, "
             f"such as a batch, name it as {argument('covariates')} instead; if it names the "

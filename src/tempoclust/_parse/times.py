@@ -130,7 +130,10 @@ def read_times(names: Sequence[str], *, known_times: bool = False) -> Times:
 
 def _likeliest(names: Sequence[str], tracks: list[list[re.Match[str]]]) -> list[re.Match[str]]:
     """Return the one of several series of numbers that does not look like a count of subjects."""
-    for is_unlikely in (_after_one_letter, _counts_from_one, _counts):
+    # In P12_day1 the word outranks the letter, though the days count from one.
+    spelt = [track for track in tracks if all(len(_part(match, "unit")) > 2 for match in track)]
+    tracks = [track for track in tracks if not (spelt and _after_one_letter(track))]
+    for is_unlikely in (_counts_from_one, _after_one_letter, _counts):
         if len(tracks) > 1:
             tracks = [track for track in tracks if not is_unlikely(track)] or tracks
     if len(tracks) > 1:
@@ -254,10 +257,8 @@ def _counts_from_one(track: list[re.Match[str]]) -> bool:
 
 def _after_one_letter(track: list[re.Match[str]]) -> bool:
     """Tell whether the numbers follow a letter, as those of patients P12 and P31 do."""
-    return track[0].re is _AFTER_WORD and all(
-        len(match["unit"]) == 1 and match["unit"] not in "tT" and _number(match) > 0
-        for match in track
-    )
+    is_letter = track[0].re is _AFTER_WORD and all(len(_part(m, "unit")) == 1 for m in track)
+    return is_letter and min(map(_number, track)) > 0
 
 
 def _sharing_the_word(track: list[re.Match[str]], texts: list[str]) -> list[list[re.Match[str]]]:

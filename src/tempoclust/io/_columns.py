@@ -50,7 +50,7 @@ def numeric_columns(grid: Grid) -> list[int]:
 
 def _values(grid: Grid, columns: Sequence[int]) -> np.ndarray:
     """Return a sample of the rows × columns."""
-    return np.array([grid.sampled(i)[0].to_numpy(float, na_value=np.nan) for i in columns]).T
+    return np.array([grid.sampled(i) for i in columns]).T
 
 
 def _agreement(own: np.ndarray, pool: np.ndarray) -> float:
@@ -124,7 +124,7 @@ def like_samples(grid: Grid, columns: Sequence[int], samples: Sequence[int]) -> 
         title, own = titles[i], _values(grid, [i])
         numbers_rows = i == 0 and len(own) > 2 and (np.diff(own[:, 0]) > 0).all()
         # MaxQuant's "Intensity" is the sum of the columns that start with it.
-        is_total = len(title) > 3 and stem.startswith(title)
+        is_total = stem.startswith(title) and _MEASURE.fullmatch(title)
         if numbers_rows or is_total or IDENTIFIER.fullmatch(title) or np.isnan(own).all():
             return False
         is_numbered = forms[re.sub(r"\d+", "0", title)] > 1

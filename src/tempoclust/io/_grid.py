@@ -30,12 +30,13 @@ from ._head import (
     tidy,
     without_header,
 )
-from ._numbers import MISSING, NUMBER, as_numbers, decimal_mark
+from ._numbers import MISSING, NUMBER, as_numbers, decimal_mark, is_word
 from ._workbook import sheet_as_text
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 _HEAD_LINES, _LONGEST_LINE = 200, 2**22
+_SAMPLED_ROWS = 500
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SPELLINGS = sorted({case(word) for word in MISSING for case in (str.lower, str.upper)} | {"NaN"})
 
@@ -48,7 +49,7 @@ class Grid:
     #: Its columns are numbered from 0. They hold numbers, or text that may spell numbers.
     cells: pd.DataFrame
     decimal: str = "."
-    _sampled: dict[int, Any] = field(default_factory=dict, init=False)
+    _samples: dict[int, Any] = field(default_factory=dict, init=False)
 
     @property
     def names(self) -> list[str]:
@@ -59,12 +60,22 @@ class Grid:
     def _kinds(self) -> list[str]:
         return [dtype.kind for dtype in self.cells.dtypes]
 
-    def sampled(self, column: int) -> tuple[pd.Series, pd.Series]:
+    @property
+    def _step(self) -> int:
+        return len(self.cells) // _SAMPLED_ROWS + 1
+
+    def sampled(self, column: int) -> np.ndarray:
+        """Return the numbers in a sample of a column's rows, NaN for anything else."""
+        cells = self.cells[column]
+        if isinstance(cells.dtype, np.dtype) and self._kinds[column] in "iuf":
+            return np.asarray(cells.to_numpy()[:: self._step], float)
+        return self._parsed(column)[0].to_numpy(float, na_value=np.nan)
+
+    def _parsed(self, column: int) -> tuple[pd.Series, pd.Series]:
         """Return the numbers and the words in a sample of a column's rows."""
-        if column not in self._sampled:
-            some = self.cells[column].iloc[:: len(self.cells) // 500 + 1]
-            self._sampled[column] = as_numbers(some, self.decimal)
-        return self._sampled[column]
+        if column not in self._samples:
+            self._samples[column] = as_numbers(self.cells[column].iloc[:: self._step], self.decimal)
+        return self._samples[column]
 
     def text(self, column: int) -> pd.Series:
         """Return a column as tidy text, "" where it is empty."""
@@ -77,7 +88,11 @@ class Grid:
         """Tell whether a column is mostly or wholly numbers, going by a sample of the rows."""
         if self._kinds[column] in "iuf":
             return True
-        numbers, words = self.sampled(column)
+        # Names and descriptions are told without the cost of looking for numbers.
+        some = np.asarray(self.cells[column].array[:: self._step], object)
+        if 2 * sum(map(is_word, some)) > len(some):
+            return False
+        numbers, words = self._parsed(column)
         return numbers.dtype != bool and len(words) <= (0 if wholly else numbers.count())
 
     def numbers(self, column: int, row_names: Any) -> pd.Series:
@@ -138,8 +153,8 @@ def read_grid(
     is_workbook = isinstance(source, str | PathLike) and Path(source).suffix.lower() in _WORKBOOKS
     if sheet is not None and not is_workbook:
         raise ValueError(
-            f"{argument('sheet')} picks a sheet of an Excel workbook, and this is none. Leave it "
-            "out."
+            f"{argument('sheet')} picks a sheet of an Excel workbook, and this is none. "
+            "Leave it out."
         )
     if isinstance(source, pd.DataFrame):
         return _of_frame(source, decimal or ".")
@@ -201,37 +216,10 @@ def _of_text(
     rows, names = [row for row in head.rows if not is_comment_row(row)], head.header.names
     if not rows:
         raise ValueError("It has no rows of data under a header. Check the export.")
-    width = max(len(names), *map(len, rows))
-    # Names such as 007, NA and nan must stay as they are.
-    is_text = [
-        i == 0
-        or (i < len(names) == width and bool(IDENTIFIER.fullmatch(names[i])))
-        or _is_mostly_words([row[i] for row in rows[:20] if i < len(row)])
-        for i in range(width)
-    ]
+    is_text = _text_columns(names, rows)
     some = (cell for row in rows[:50] for cell, text in zip(row, is_text, strict=False) if not text)
     mark = decimal or decimal_mark(islice(some, 2000), head.separator)
-    with opened() as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        for _ in range(head.n_lines):
-            file.readline()
-        try:
-            cells = pd.read_csv(
-                file,
-                sep=r"\s+" if head.separator == BLANKS else head.separator,
-                names=range(width),
-                decimal=mark or ".",
-                dtype={i: object for i in range(width) if is_text[i]},
-                na_values={i: [""] if is_text[i] else _SPELLINGS for i in range(width)},
-                keep_default_na=False,
-                skipinitialspace=True,
-            )
-        except pd.errors.ParserError as error:
-            cause = str(error).split("error: ")[-1].strip()
-            raise ValueError(
-                f"Counting from the line after the header: {cause}. "
-                "Put text that holds the separator in quotes, and close every quote."
-            ) from None
+    cells = _cells(opened, head, is_text, mark or ".")
     mixed = [i for i, dtype in cells.dtypes.items() if not (is_text[i] or dtype.kind in "biuf")]
     if mark is None and mixed:  # the first rows held whole numbers alone
         mark = decimal_mark(chain(*(cells[i].dropna().astype(str) for i in mixed)), head.separator)
@@ -241,6 +229,42 @@ def _of_text(
         if mark == ",":  # pandas converts in chunks, and may have made floats of some
             cells[i] = [str(c).replace(".", ",") if isinstance(c, float) else c for c in cells[i]]
     return _trimmed(head, cells, mark or ".")
+
+
+def _text_columns(names: list[str], rows: list[list[str]]) -> list[bool]:
+    """Tell for each column whether it stays as typed, as the names 007, NA and nan must."""
+    width = max(len(names), *map(len, rows))
+    return [
+        i == 0
+        or (len(names) == width and bool(IDENTIFIER.fullmatch(names[i])))
+        or _is_mostly_words([row[i] for row in rows[:20] if i < len(row)])
+        for i in range(width)
+    ]
+
+
+def _cells(opened: Callable[[], Any], head: Head, is_text: list[bool], mark: str) -> pd.DataFrame:
+    """Return the rows under the header."""
+    with opened() as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        for _ in range(head.n_lines):
+            file.readline()
+        try:
+            return pd.read_csv(
+                file,
+                sep=r"\s+" if head.separator == BLANKS else head.separator,
+                names=range(len(is_text)),
+                decimal=mark,
+                dtype={i: object for i, text in enumerate(is_text) if text},
+                na_values={i: [""] if text else _SPELLINGS for i, text in enumerate(is_text)},
+                keep_default_na=False,
+                skipinitialspace=True,
+            )
+        except pd.errors.ParserError as error:
+            cause = str(error).split("error: ")[-1].strip()
+            raise ValueError(
+                f"Counting from the line after the header: {cause}. "
+                "Put text that holds the separator in quotes, and close every quote."
+            ) from None
 
 
 def _is_mostly_words(cells: list[str]) -> bool:

@@ -20,14 +20,12 @@ def _is_path(name: str) -> bool:
 
 
 def without_path_words(titles: list[str]) -> list[str]:
-    """Return titles that are paths less the extensions, and less folders that repeat the name."""
+    """Return titles that are paths less STAR's ending, and less folders that repeat the name."""
     if not all(map(_is_path, titles)):
         return titles
     # STAR puts its own words straight after the prefix that it is given.
-    shared = re.search(r"Aligned\..*|$", shared_ends(titles)[1])
-    parts = [
-        re.split(r"[/\\]", title.removesuffix(shared[0] if shared else "")) for title in titles
-    ]
+    _, star, extensions = shared_ends(titles)[1].partition("Aligned.")
+    parts = [re.split(r"[/\\]", title.removesuffix(star + extensions)) for title in titles]
     repeats = all(len(path) > 1 and path[-2] in path[-1] for path in parts)
     return ["/".join([*path[:-2], path[-1]] if repeats else path) for path in parts]
 
@@ -44,10 +42,10 @@ def _by_name(grid: Grid, wanted: Sequence[str], among: Sequence[int]) -> list[in
 
 
 def _holders(grid: Grid, wanted: Sequence[str], among: Sequence[int]) -> list[list[int]]:
-    """Return for each name its column, or else all that hold it: bam/S1.bam, "Intensity S1"."""
+    """Return for each name its column; if none has one, all that hold it, as bam/S1.bam does."""
     found = _by_name(grid, wanted, among)
-    if None not in found:
-        return [[i] for i in found if i is not None]
+    if any(i is not None for i in found):  # then a name that is absent must not pass for S1_padj
+        return [[] if i is None else [i] for i in found]
     names = [grid.names[i] for i in among]
     keys = {i: f".{_loose(name)}." for i, name in zip(among, names, strict=True)}
     for i in filter(lambda i: _is_path(grid.names[i]), among):
@@ -62,21 +60,15 @@ def _holders(grid: Grid, wanted: Sequence[str], among: Sequence[int]) -> list[li
         some = [i for i in some if not name.isdigit() or _is_path(grid.names[i])]
         return [i for i in some if name in re.split(r"[/\\.]", grid.names[i])] or some
 
-    held = {
-        name: holding(name) for name in {n for n, i in zip(wanted, found, strict=True) if i is None}
-    }
-    return [held[name] if i is None else [i] for name, i in zip(wanted, found, strict=True)]
+    return list(map(holding, wanted))
 
 
 def match_columns(grid: Grid, wanted: Sequence[str], among: Sequence[int]) -> list[int | None]:
     """Return the column that each name stands for; None where there is none, or several."""
     found = [some[0] if len(some) == 1 else None for some in _holders(grid, wanted, among)]
-    # Beside S1_b itself, S1 does not stand for S1_b.
-    claims = Counter(i for _, i in set(zip(wanted, found, strict=True)))
-    return [
-        i if i is None or claims[i] == 1 or _loose(name) == _loose(grid.names[i]) else None
-        for name, i in zip(wanted, found, strict=True)
-    ]
+    # S1 and S1_b are both within S1_b.bam, which stands for the longer.
+    longest = dict(sorted(zip(found, wanted, strict=True), key=lambda pair: len(pair[1])))
+    return [i if longest[i] == name else None for name, i in zip(wanted, found, strict=True)]
 
 
 def naming_column(sheet: Grid, table: Grid, among: Sequence[int]) -> int:

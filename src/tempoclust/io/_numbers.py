@@ -45,6 +45,13 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     return other if other in doubtful else usual if doubtful else None
 
 
+def is_word(cell: object) -> bool:
+    """Tell whether a cell starts with a letter, and spells neither infinity nor a missing value."""
+    if not (isinstance(cell, str) and cell[:1].isalpha()):
+        return False
+    return cell.lower().strip() not in MISSING and cell.lower().strip() not in ("inf", "infinity")
+
+
 def as_numbers(column: pd.Series, decimal: str) -> tuple[pd.Series, pd.Series]:
     """Return a column's numbers, and its cells that are neither a number nor missing."""
     if pd.api.types.is_numeric_dtype(column):

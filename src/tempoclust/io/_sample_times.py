@@ -14,7 +14,15 @@ from .._parse.errors import AmbiguousTimesError, NoTimesError
 from .._parse.names import Labels, doubt_about, read_groups
 from .._parse.roles import TIME_COLUMN, follows_from, has_a_role, is_equivalent
 from .._parse.time_values import as_times, offer_of_stages
-from .._parse.times import Times, looks_like_time, read_stages, read_times, seconds_in, unit_in
+from .._parse.times import (
+    REPLICATE,
+    Times,
+    looks_like_time,
+    read_stages,
+    read_times,
+    seconds_in,
+    unit_in,
+)
 from .._runtime.text import argument, as_text, listing
 
 
@@ -72,6 +80,10 @@ def sample_times(
     column = time if isinstance(time, str) else None
     if time is None or is_partial:
         column = _time_column(sheet, header)
+    if is_partial and column is None and header is None:  # the mapping may hold a column's words
+        words = set(map(as_text, time)) - set(names)
+        holders = (n for n in sheet if words and words < set(map(as_text, sheet[n])))
+        column = next(holders, None)
 
     if column is not None:
         labels, taken = _of_column(sheet, column, time if is_partial else None, stages)
@@ -105,15 +117,15 @@ def _of_column(
     return labels if labels.unit or labels.stages else replace(labels, unit=unit_in(column)), taken
 
 
-def _holds_times(column: pd.Series) -> bool:
-    """Tell whether the values of a column would do as times that samples share."""
-    if column.hasnans or not 1 < column.nunique() < len(column):
-        return False
+def _likeness_to_times(column: pd.Series) -> tuple[bool, bool, bool]:
+    """Return a key that sorts first what samples share, then what reads as times, then numbers."""
+    if column.hasnans:
+        return False, False, False
     try:
         as_times(column)
     except (NoTimesError, AmbiguousTimesError):
-        return False
-    return True
+        return not column.is_unique, False, False
+    return not column.is_unique, True, column.dtype.kind in "iuf"
 
 
 def _offer_of_column(sheet: pd.DataFrame, problem: Any) -> str:
@@ -121,9 +133,7 @@ def _offer_of_column(sheet: pd.DataFrame, problem: Any) -> str:
     unknown = [name for name in sheet if not has_a_role(name) and sheet[name].nunique() > 1]
     if not unknown or (isinstance(problem, NoTimesError) and problem.untimed):
         return ""
-    likeliest = max(
-        unknown, key=lambda name: (_holds_times(sheet[name]), not sheet[name].is_unique)
-    )
+    likeliest = max(unknown, key=lambda name: _likeness_to_times(sheet[name]))
     return (
         f"If one of the sample sheet's columns {listing(unknown, 20)} holds them, name it, as with "
         f"{argument('time', likeliest)}. Or give one for each sample, with "
@@ -208,13 +218,14 @@ def _completed(
         others = read_times(list(rests[is_open]), known_times=True)
     except (NoTimesError, AmbiguousTimesError) as error:
         raise ValueError(
-            f"{error} Add {listing(dict.fromkeys(rests[is_open]))} to {argument('time')}."
+            f"{error} Add {listing(dict.fromkeys(rests[is_open]))} to {argument('time')}, or "
+            f"name the samples with {argument('columns')}."
         ) from None
     lengths = seconds_in(own.unit), seconds_in(others.unit)
     times = np.empty(len(titles))
     times[is_open] = others.values
     times[~is_open] = own.times[1:] * (lengths[0] / lengths[1] if all(lengths) else 1)
-    shared = {word for rest in others.rests for word in _words(rest)}
+    shared = {word for rest in others.rests for word in _words(REPLICATE.sub("", rest))}
     rests[~is_open] = [_without_stand_in(title, shared) for title in rests[~is_open]]
     rests[is_open] = others.rests
     return Labels(times, others.unit), list(rests)
@@ -225,13 +236,10 @@ def _without_stand_in(title: str, shared: set[str]) -> str:
 
     It stays where no other word is shared, as the name of a baseline.
     """
-    words = _words(title)
-    has_condition = any(
-        len(word) > 1 and word in shared - {"rep"} for word in words if not word.isdigit()
-    )
-    return " ".join(
-        w for w in words if w in shared or len(w) < 2 or w.isdigit() or not has_condition
-    )
+    words, stated = _words(REPLICATE.sub("", title)), [m[0] for m in REPLICATE.finditer(title)]
+    names = {word for word in words if len(word) > 1 and word.isalpha()}
+    stand_ins = names - shared if names & shared else set()
+    return " ".join([*(word for word in words if word not in stand_ins), *stated]).strip()
 
 
 def _holds_units(column: pd.Series) -> bool:
@@ -280,7 +288,7 @@ def _varying_instead(sheet: pd.DataFrame, name: str) -> tuple[str, str] | None:
     for subject in (n for n in others if follows_from(sheet[name], sheet[n])):
         varying = [n for n in rivals if not follows_from(sheet[n], sheet[subject])]
         if varying:
-            return subject, max(varying, key=lambda n: _holds_times(sheet[n]))
+            return subject, max(varying, key=lambda n: _likeness_to_times(sheet[n]))
     return None
 
 

@@ -71,7 +71,7 @@ def read_table(
         What the header or the sample sheet does not settle: a value for each sample column, a
         mapping from column name to value, or the name of a column of the sample sheet. `condition`
         takes a list of such columns, as crossed factors. A mapping for `time` may give only what
-        has none, as in ``{"Mock_1": 0}``.
+        has none, by its name or a word of that, as in ``{"Mock": 0}``.
     $design
     unit
         The unit of the times, for plots.

@@ -76,7 +76,7 @@ def _describing(grid: Grid, named: Collection[str]) -> list[int]:
     names, every = grid.names, range(len(grid.names))
     found = {i for i in every if not grid.is_numeric(i) or names[i] in named or not names[i]}
     found |= {0} if IDENTIFIER.fullmatch(names[0]) else set()
-    has_role = [i in found or has_a_role(names[i]) for i in every]
+    has_role = [i in found or has_a_role(x) or _is_time_column(x) for i, x in enumerate(names)]
     for side in (every, every[::-1]):
         # Dap, Dpt and Mpi are genes as well as units.
         outer = [names[i] for i in side[: min(10, len(side) // 2)]]
