@@ -99,9 +99,11 @@ def test_the_correlation_within_subjects_is_found():
 
 
 def test_a_noisy_sample_gets_its_weight():
-    adata = tc.pp.dynamic(noisy_first_sample(np.random.default_rng(1)), copy=True)
-    weights = adata.uns["dynamic"]["sample_weights"]["weight"].to_numpy()
-    assert weights[0] / np.median(weights) == pytest.approx(1 / 9, rel=0.4)
+    runs = [
+        tc.pp.dynamic(noisy_first_sample(np.random.default_rng(i)), copy=True) for i in range(8)
+    ]
+    weights = np.mean([x.uns["dynamic"]["sample_weights"]["weight"] for x in runs], axis=0)
+    assert weights == pytest.approx(np.r_[1 / 9, np.ones(11)], rel=0.15)
 
 
 def test_a_batch_is_taken_out_of_the_trajectories():

@@ -13,7 +13,7 @@ from natsort import natsorted
 
 from .._arrays import compacted
 from .._models.offsets import Nuisance
-from .._parse.roles import follows_from, is_nuisance
+from .._parse.roles import is_nuisance, separable
 from .._runtime import log
 from .._runtime.text import listing
 from .._timecourse import TimeAxis
@@ -257,23 +257,10 @@ def _has_cells(adata: AnnData) -> np.ndarray:
 
 def _nuisance_columns(adata: AnnData, columns: np.ndarray, point: np.ndarray) -> list[str]:
     """Return the columns of var that name a batch or the like, and can be allowed for."""
-    names = [
-        n
-        for n in adata.var.columns
-        if isinstance(n, str) and is_nuisance(n) and adata.var[n].notna().all()
-    ]
-    found = []
-    for name in names:
-        values = adata.var[name].to_numpy()[columns]
-        if 1 < len(set(values)) < len(values) and not follows_from(values, point):
-            found.append(name)
-        elif len(set(values)) > 1 and follows_from(values, point):
-            log.warning(
-                f"{name!r} changes only with the time or the condition, so its effect cannot be "
-                "told "
-                "from theirs, and stays in the data"
-            )
-    return found
+    named = {
+        n: x.iloc[columns] for n, x in adata.var.items() if isinstance(n, str) and is_nuisance(n)
+    }
+    return separable({name: x for name, x in named.items() if x.nunique() > 1}, point)
 
 
 def _covariate(values: pd.Series, columns: np.ndarray) -> np.ndarray:

@@ -6,17 +6,19 @@ samples which would be averaged, and has no role, stops the call.
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._runtime import log
-from .._runtime.text import argument, listing
+from .._runtime.text import argument, as_text, listing
+from .errors import AmbiguousTimesError, NoTimesError
 from .labels import as_labels_in_order, joint_codes
-from .names import Groups, doubt_about, without_a_course
-from .times import BATCH_WORDS, SUBJECT_WORDS, unit_in
+from .names import Groups, could_be_subjects, doubt_about, read_groups, without_a_course
+from .times import BATCH_WORDS, SUBJECT_WORDS, read_times, unit_in
 
 TIME_COLUMN = re.compile(r".*(time|hour|hpf|hpi).*|days?|dates?|age|stage", re.I)
 _CONDITION = re.compile(r"conditions?|treatment|genotype|strain|group|lineage|cell.?line", re.I)
@@ -33,8 +35,8 @@ _FROM_NAMES = "name_part"
 class Roles:
     """The design of some samples."""
 
-    conditions: pd.Categorical | list[str] | None
-    replicates: list[Any] | None
+    conditions: pd.Categorical | None
+    replicates: pd.Categorical | list[Any] | None
     covariates: list[str]
     #: The sheet, with any covariates that only the names held.
     sheet: pd.DataFrame
@@ -45,7 +47,7 @@ def _codes(*columns: Any) -> np.ndarray:
     codes = np.zeros(len(columns[0]), np.intp)
     for column in columns:
         own = pd.factorize(np.asarray(column, object), use_na_sentinel=False)[0]
-        codes = pd.factorize(codes * len(own) + own)[0]
+        codes = pd.factorize(codes * len(own) + own)[0] if codes.any() else own
     return codes
 
 
@@ -84,11 +86,42 @@ def factor_names(given: Any, columns: Collection[str]) -> list[str] | None:
     return list(given) if names and len(set(given)) == len(given) else None
 
 
+def as_factor(column: pd.Series, times: np.ndarray) -> pd.Series:
+    """Return the conditions in labels that state the time too, as wt_6h does; else the column."""
+    if column.dtype.kind != "O" or column.isna().any() or not follows_from(times, column):
+        return column
+    if (rests := _without_times(list(map(as_text, column)), times)) is None:
+        return column
+    groups = read_groups(rests, times)
+    # In a label that samples share, A and B are groups, and no replicates.
+    counted = None if column.is_unique else groups.replicates
+    if counted and not groups.conditions and not all(map(str.isalpha, counted)):
+        return column  # 0h_1 may name a library, or a group
+    conditions = groups.conditions or counted or ["all"] * len(times)
+    is_usable = without_a_course(conditions, times) is None
+    return pd.Series(conditions, column.index) if is_usable else column
+
+
+def _without_times(labels: list[str], times: np.ndarray) -> list[str] | None:
+    """Return labels less the times that they are known to have; None unless all state theirs."""
+    with suppress(NoTimesError, AmbiguousTimesError):
+        stated = read_times(labels, known_times=True)
+        if is_equivalent(stated.values, times):
+            return stated.rests
+    # In wt6 beside ko6, only the known time shows the number to be one.
+    cut = [
+        re.subn(rf"(?<=[a-zA-Z]){re.escape(f'{time:g}')}$", "", label)
+        for label, time in zip(labels, times, strict=True)
+    ]
+    return [rest for rest, _ in cut] if all(count for _, count in cut) else None
+
+
 def assign_roles(
     sheet: pd.DataFrame,
     times: np.ndarray,
     groups: Groups | None,
     *,
+    factors: list[str],
     conditions: pd.Categorical | None,
     replicates: list[Any] | None,
     covariates: list[str] | None,
@@ -97,210 +130,291 @@ def assign_roles(
     """Complete a design of which the user may have given the conditions, replicates or covariates.
 
     `groups` is what the names say; without names, as in a long table, no condition is guessed.
-    `taken` are the columns that were named for the time, the conditions and the replicates.
+    `factors` are the columns that were named for the conditions, and `taken` all that were named.
     """
-    sheet, has_names = sheet.copy(), groups is not None
-    if groups is not None:
-        sheet = sheet.assign(**{w: x for w, x in groups.batches.items() if w not in sheet})
-    taken = [*taken, *(covariates or ())]
-    free = [name for name in sheet if name not in taken and _codes(sheet[name]).max() > 0]
-    factors: list[str] = []
-    if conditions is None and has_names:
-        factors = _known_factors(sheet, free, times)
-    is_subject = replicates is not None
-    if replicates is None:
-        replicates, is_subject = _known_replicates(
-            sheet, free, _codes(times, *(sheet[f] for f in factors))
-        )
-    explicit = [] if conditions is None else [conditions]
+    batches = groups.batches if groups else {}
+    sheet = sheet.assign(**{word: x for word, x in batches.items() if word not in sheet})
+    draft = _Draft(sheet, times, _free_columns(sheet, times, taken), factors, conditions)
+    draft.stated = [sheet[name] for name in covariates or ()]
+    if groups and conditions is None:
+        draft.take_known_factors()
+    draft.take_replicates(replicates)
+    if groups:
+        draft.take_names(groups, may_split=conditions is None)
+    covariates = draft.take_nuisances(covariates)
 
-    def point() -> np.ndarray:
-        return _codes(times, *explicit, *(sheet[name] for name in factors))
-
-    def is_harmless(column: Any) -> bool:
-        """Tell whether a column describes the time or the condition, a replicate, or one sample."""
-        describes = follows_from(column, point()) or _codes(column).max() >= max(len(sheet) / 2, 2)
-        return describes or (replicates is not None and is_equivalent(column, replicates))
-
-    if groups is not None and groups.conditions is not None:
-        named = pd.Series(groups.conditions, sheet.index)
-        if not (
-            is_harmless(named) or any(is_equivalent(named, sheet[c]) for c in covariates or ())
-        ):
-            sheet[_FROM_NAMES] = named
-            free.append(_FROM_NAMES)
-            if conditions is None and not any(
-                is_equivalent(named, sheet[c]) for c in free[:-1] if is_nuisance(c)
-            ):
-                _require_courses(groups, sheet, times)
-                factors.append(_FROM_NAMES)
-    if replicates is None and groups is not None:
-        replicates = groups.replicates
-
-    nuisances = [name for name in free if is_nuisance(name)]
-    for name in nuisances:
-        if covariates is None and follows_from(sheet[name], point()):
-            log.warning(
-                f"{name!r} changes only with the time or the condition, so its effect cannot be "
-                "told from theirs, and stays in the data"
-            )
-    used = [
-        name
-        for name in nuisances
-        if not follows_from(sheet[name], point())
-        and not sheet[name].is_unique
-        and sheet[name].notna().all()
-    ]
-    accounted = [sheet[name] for name in [*used, *(covariates or ())]]
-    open_ = [
-        name
-        for name in free
-        if name not in (*factors, *nuisances)
-        and not (_SUBJECT.fullmatch(name) or _REPLICATE.fullmatch(name) or is_harmless(sheet[name]))
-        and not any(is_equivalent(sheet[name], other) for other in accounted)
-    ]
-    if open_ and (conditions is None or not has_names):
-        raise ValueError(
-            _question(
-                sheet,
-                times,
-                open_,
-                [
-                    *factors,
-                    *(
-                        c
-                        for c in taken
-                        if conditions is not None and follows_from(sheet[c], conditions)
-                    ),
-                ],
-                covariates or used,
-            )
-        )
-    if open_:
+    # What is left would be averaged over.
+    if unclear := draft.unclear():
+        if conditions is None or not groups:
+            raise ValueError(_question(draft, unclear, covariates))
         log.warning(
-            f"samples of one time and condition differ in {listing(open_)}. As the conditions were "
-            "given, that is taken for a covariate"
+            f"samples of one time and condition differ in {listing(unclear)}. As the conditions "
+            "were given, that is taken for a covariate"
         )
-    complete = [name for name in open_ if sheet[name].notna().all()]
-    covariates = [*(used if covariates is None else covariates), *complete]
+        covariates = [*covariates, *(name for name, x in unclear.items() if not x.hasnans)]
+    return Roles(
+        _constant(sheet, "condition", taken) if draft.conditions is None else draft.conditions,
+        draft.replicate_labels(covariates) or _constant(sheet, "replicate", taken),
+        covariates,
+        sheet,
+    )
 
-    if factors:
-        conditions = crossed([sheet[name] for name in factors])
-    elif (
-        conditions is None
-        and "condition" in sheet
-        and "condition" not in taken
-        and sheet["condition"].nunique() == 1
-    ):
-        conditions = as_labels_in_order(sheet["condition"])
-    # Replicate 1 of another batch is another replicate. That of another lane is the same.
-    apart = [sheet[name] for name in covariates if not _REPEAT.fullmatch(name)]
-    if (
-        replicates is not None
-        and not is_subject
-        and apart
-        and not follows_from(_codes(*apart), point(), replicates)
-    ):
-        replicates = list(crossed([*apart, pd.Series(replicates)]))
-    if replicates is None and point().max() + 1 < len(sheet):
-        replicates = list(pd.Series(point()).groupby(point()).cumcount() + 1)
-    if _FROM_NAMES not in covariates:
-        sheet = sheet.drop(columns=_FROM_NAMES, errors="ignore")
-    return Roles(conditions, replicates, covariates, sheet)
+
+@dataclass
+class _Draft:
+    """A design while its columns get their roles."""
+
+    sheet: pd.DataFrame
+    times: np.ndarray
+    #: The varying columns that have no role yet.
+    free: dict[str, pd.Series]
+    #: The columns that make the conditions.
+    factors: list[str]
+    conditions: pd.Categorical | None
+    #: The covariates that the user named.
+    stated: list[pd.Series] = field(default_factory=list)
+    replicates: list[Any] | None = None
+    #: Whether a replicate's label means the same in every batch, as a donor's does.
+    are_subjects: bool = True
+
+    @property
+    def point(self) -> np.ndarray:
+        """A code for each time in each condition. The samples of one are averaged."""
+        return _codes(self.times, *([] if self.conditions is None else [self.conditions]))
+
+    def splitting(self, names: list[str]) -> list[str]:
+        """Return those of some free columns that split the conditions into time courses."""
+        times, found = self.times, []
+        before: list[Any] = [np.zeros(len(times)) if self.conditions is None else self.conditions]
+        for name in names:
+            column = self.free[name]
+            # Levels that never meet at one time count if each has a course, or the sheet says so.
+            is_course = pd.Series(times).groupby(_codes(column)).nunique().min() > 1
+            counts = is_course or name.lower() == "condition"
+            splits = not follows_from(column, *before, *([] if counts else [times]))
+            # Levels of one time each are no courses, unless they can start from a single baseline.
+            is_by_time = follows_from(times, column) and column[times == times.min()].nunique() > 1
+            has_courses = without_a_course(_codes(*before, column).tolist(), times) is None
+            if splits and has_courses and not (is_by_time or column.hasnans):
+                found.append(name)
+                before.append(column)
+        return found
+
+    def take_known_factors(self) -> None:
+        """Cross the columns that call themselves conditions."""
+        known = filter(_CONDITION.fullmatch, self.free)
+        self.factors = self.splitting(sorted(known, key=lambda name: name.lower() != "condition"))
+        if self.factors:
+            self.conditions = crossed([self.free.pop(name) for name in self.factors])
+
+    def take_replicates(self, given: list[Any] | None) -> None:
+        """Label the replicates as `given`, or by their subjects, their numbers or libraries."""
+        free, point = self.free, self.point
+        numbers = [free.pop(name) for name in list(free) if _REPLICATE.fullmatch(name)]
+        # A plant or an animal that has a name, and replicates of its own, may be a species.
+        subjects = [
+            free.pop(name)
+            for name in list(free)
+            if _SUBJECT.fullmatch(name) and not _could_be_kinds(free[name], point, numbers)
+        ]
+        if point.max() + 1 < len(point) and not any(map(_REPEAT.fullmatch, free)):
+            # maSigPro's "Replicate" numbers the groups of replicates, and not their members.
+            numbers = [column for column in numbers if not follows_from(column, point)]
+        subject, number = (
+            next((list(column) for column in some if not column.hasnans), None)
+            for some in (subjects, numbers)
+        )
+        self.replicates = given or subject or number or _libraries(self.sheet, point)
+        self.are_subjects = self.replicates is not None and self.replicates is not number
+
+    def take_names(self, groups: Groups, may_split: bool) -> None:
+        """Add what the names say and the sheet does not: as conditions if they `may_split` them."""
+        part = self._beyond_sheet(groups.conditions or [""] * len(self.times))
+        # cold_1h, heat_2h, cold_3h and heat_4h are two courses, though none would be averaged.
+        take_turns = self.conditions is None and follows_from(part, self.times)
+        if part.nunique() > 1 and (take_turns or not self.accounts_for(part)):
+            if may_split:
+                _require_courses(replace(groups, conditions=list(part)), self.sheet, self.times)
+                before = [] if self.conditions is None else [pd.Series(self.conditions)]
+                self.conditions = crossed([*before, part])
+            elif not any(is_equivalent(part, column) for column in self.free.values()):
+                self.sheet[_FROM_NAMES] = self.free[_FROM_NAMES] = part
+        self.replicates = self.replicates or groups.replicates
+
+    def _beyond_sheet(self, labels: list[str]) -> pd.Series:
+        """Return labels less what columns with a role say: wt, of wt_F beside a column of sexes."""
+        words = [label.split("_") for label in labels]
+        for name, column in self.sheet.items() if any(labels) else ():
+            if name in self.free and not is_nuisance(name):
+                continue
+            said = [set(re.split(r"[\W_]+", as_text(cell).lower())) for cell in column]
+            rests = [
+                [w for w in own if w.lower() not in x] for own, x in zip(words, said, strict=True)
+            ]
+            is_in_all = all(len(a) < len(b) for a, b in zip(rests, words, strict=True))
+            words = rests if is_in_all and not column.is_unique else words
+        part = pd.Series(["_".join(own) or "unnamed" for own in words], self.sheet.index)
+        # "wild type, male" may be what the sheet calls WT and M.
+        nuisances = [x for n, x in self.sheet.items() if is_nuisance(n) and not x.is_unique]
+        is_said = self.conditions is not None and follows_from(part, self.conditions, *nuisances)
+        return pd.Series("", part.index) if is_said else part
+
+    def unclear(self) -> dict[str, pd.Series]:
+        """Return the columns that tell apart samples of one point, those of titles last."""
+        left = {name: x for name, x in self.free.items() if not self.accounts_for(x)}
+        titles = {name: left.pop(name) for name in list(left) if self.sheet[name].is_unique}
+        parts = {name: self._beyond_sheet(list(map(as_text, x))) for name, x in titles.items()}
+        return left | {name: titles[name] for name, x in parts.items() if not self.accounts_for(x)}
+
+    def take_nuisances(self, given: list[str] | None) -> list[str]:
+        """Return the covariates: those `given`, or else the columns that call themselves so."""
+        nuisances = {name: self.free.pop(name) for name in list(self.free) if is_nuisance(name)}
+        return separable(nuisances, self.point) if given is None else given
+
+    def accounts_for(self, column: pd.Series) -> bool:
+        """Tell whether a column says no more than the design, or only describes single samples."""
+        known = [*self.stated, *filter(None, [self.replicates])]
+        return (
+            follows_from(column, self.point)
+            or any(is_equivalent(column, other) for other in known)
+            or _has_too_many_levels(column, self.times)
+            or _holds_remarks(column, self.point)
+            or _was_measured(column, self.replicates)
+        )
+
+    def replicate_labels(self, covariates: list[str]) -> list[Any] | None:
+        """Return labels that tell the replicates of a point apart, if any point has several."""
+        point = self.point
+        if self.replicates is None:
+            numbers = pd.Series(point).groupby(point).cumcount() + 1
+            return list(numbers) if numbers.max() > 1 else None
+        # Replicate 1 of another batch is another replicate. That of another lane is the same.
+        batches = [self.sheet[name] for name in covariates if not _REPEAT.fullmatch(name)]
+        if self.are_subjects or all(follows_from(x, point, self.replicates) for x in batches):
+            return self.replicates
+        return list(crossed([*batches, pd.Series(self.replicates)]))
 
 
 def has_a_role(name: str) -> bool:
     """Tell whether the name of a column says what it is in a design."""
-    patterns = (
-        _CONDITION,
-        _SUBJECT,
-        _REPLICATE,
-        _NUISANCE,
-        re.compile(r"time.?(point)?|days?|age|dose", re.I),
+    patterns = (_CONDITION, _SUBJECT, _REPLICATE, _NUISANCE)
+    return bool(
+        unit_in(name)
+        or re.fullmatch(r"time.?(point)?|age|dose", name, re.I)
+        or any(pattern.fullmatch(name) for pattern in patterns)
     )
-    return bool(unit_in(name)) or any(pattern.fullmatch(name) for pattern in patterns)
-
-
-def subject_column(sheet: pd.DataFrame) -> str | None:
-    """Return the column that names the subjects, if any does."""
-    return next(filter(_SUBJECT.fullmatch, sheet.columns), None)
 
 
 def is_nuisance(name: str) -> bool:
-    """Tell whether a column calls itself a batch, a lane or the like."""
     return bool(_NUISANCE.fullmatch(name) or _REPEAT.fullmatch(name))
 
 
-def _with_courses(
-    sheet: pd.DataFrame, times: np.ndarray, factors: list[str], more: list[str]
-) -> list[str]:
-    """Add those of `more` that tell samples apart, and leave every condition a time course."""
-    for name in more:
-        before = [sheet[factor] for factor in factors]
-        splits = not follows_from(sheet[name], times, *before) or name.lower() == "condition"
-        if (
-            splits
-            and without_a_course(_codes(*before, sheet[name]).tolist(), times) is None
-            and sheet[name].notna().all()
-        ):
-            factors = [*factors, name]
-    return factors
+def _free_columns(
+    sheet: pd.DataFrame, times: np.ndarray, taken: Collection[str]
+) -> dict[str, pd.Series]:
+    """Return the columns that vary, and that the user has given no role."""
+    free = {name: as_factor(sheet[name], times) for name in sheet if name not in taken}
+    return {name: column for name, column in free.items() if _codes(column).max() > 0}
 
 
-def _known_factors(sheet: pd.DataFrame, free: list[str], times: np.ndarray) -> list[str]:
-    known = sorted(filter(_CONDITION.fullmatch, free), key=lambda name: name.lower() != "condition")
-    return _with_courses(sheet, times, [], known)
+def _constant(sheet: pd.DataFrame, name: str, taken: Collection[str]) -> pd.Categorical | None:
+    """Return a column that gives all samples one label, if the sheet has it."""
+    if name not in sheet or name in taken or sheet[name].hasnans or sheet[name].nunique() > 1:
+        return None
+    return as_labels_in_order(sheet[name])
 
 
-def _known_replicates(
-    sheet: pd.DataFrame, free: list[str], point: np.ndarray
-) -> tuple[list[Any] | None, bool]:
-    """Return the labels of a column that names replicates, and whether those are subjects."""
-    for pattern in (_SUBJECT, _REPLICATE):
-        for name in filter(pattern.fullmatch, free):
-            # maSigPro's "Replicate" numbers the groups of replicates, and not their members.
-            numbers_groups = (
-                pattern is _REPLICATE
-                and point.max() + 1 < len(point)
-                and follows_from(sheet[name], point)
-                and not any(map(_REPEAT.fullmatch, free))
+def _libraries(sheet: pd.DataFrame, point: np.ndarray) -> list[Any] | None:
+    """Return the labels, under any name, of what is sampled once and measured in several lanes."""
+    lanes = [x for name, x in sheet.items() if _REPEAT.fullmatch(name) and not x.is_unique]
+    for _, column in sheet.items() if lanes else ():
+        is_replicate = follows_from(point, column) and not follows_from(column, point)
+        is_repeated = not column.is_unique and follows_from(range(len(point)), column, *lanes)
+        if is_replicate and is_repeated and not column.hasnans:
+            return list(column)
+    return None
+
+
+def _could_be_kinds(column: pd.Series, point: np.ndarray, counts: list[pd.Series]) -> bool:
+    are_words = all(len(word) > 2 and word.isalpha() for word in map(as_text, column.unique()))
+    return are_words and any(not follows_from(count, point, column) for count in counts)
+
+
+def _has_too_many_levels(column: pd.Series, times: np.ndarray) -> bool:
+    """Tell whether there are too many levels for each to be a course. A baseline needs none."""
+    later = column[times > times.min()]
+    n_levels = column.nunique(dropna=False)
+    return 2 * later.nunique(dropna=False) > len(later) and n_levels > max(len(column) / 2, 2)
+
+
+def _holds_remarks(column: pd.Series, point: np.ndarray) -> bool:
+    """Tell whether a column is filled for only a few samples, of which no two are replicates."""
+    filled = column.notna().to_numpy()
+    return bool(filled.mean() < 0.2) and pd.Index(point[filled]).is_unique
+
+
+def _was_measured(column: pd.Series, replicates: list[Any] | None) -> bool:
+    """Tell whether numbers are like a RIN or a donor's age: unlike doses, some are not shared."""
+    if replicates is not None and follows_from(column, replicates):
+        column = column[~pd.Index(replicates).duplicated()]
+    return column.dtype.kind in "iuf" and bool((column.value_counts() == 1).sum() > 1)
+
+
+def separable(nuisances: dict[str, pd.Series], point: np.ndarray) -> list[str]:
+    """Return the nuisances whose effect can be estimated, and warn of the others."""
+    found = []
+    for name, column in nuisances.items():
+        if follows_from(column, point):
+            log.warning(
+                f"{name!r} changes only with the time or the condition, so its effect cannot be "
+                "told from theirs, and stays in the data"
             )
-            if not numbers_groups and sheet[name].notna().all():
-                return list(sheet[name]), pattern is _SUBJECT
-    return None, False
+        elif column.hasnans:
+            log.warning(f"{name!r} has empty cells, so its effect stays in the data")
+        elif not column.is_unique:
+            found.append(name)
+    return found
 
 
 def _require_courses(groups: Groups, sheet: pd.DataFrame, times: np.ndarray) -> None:
     if doubt := doubt_about(groups, list(sheet.index), times):
         if groups.like_subjects:
-            remedy = f"If they are subjects, pass {argument('replicate', groups.conditions)}."
-        else:
-            remedy = f"Give each sample's condition, with {argument('condition', [...])}."
-        also = f" If conditions, pass that list as {argument('condition')}." * groups.like_subjects
-        raise ValueError(f"{doubt} {remedy}{also}")
+            raise ValueError(
+                f"{doubt} If they are subjects, pass {argument('replicate', groups.conditions)}. "
+                f"If conditions, pass that list as {argument('condition')}."
+            )
+        raise ValueError(
+            f"{doubt} Give each sample's condition, with {argument('condition', [...])}."
+        )
 
 
-def _question(
-    sheet: pd.DataFrame,
-    times: np.ndarray,
-    open_: list[str],
-    factors: list[str],
-    covariates: list[str],
-) -> str:
+def _question(draft: _Draft, unclear: dict[str, pd.Series], covariates: list[str]) -> str:
     """Ask for the roles of some columns, with the answer that their layout suggests."""
     problem = (
-        f"There are several values at one time, which differ in {listing(open_, 20)} and would be "
-        "averaged."
+        f"There are several values at one time, which differ in {listing(unclear, 20)} and would "
+        "be averaged."
     )
-    more = _with_courses(sheet, times, factors, open_)
-    if more == factors:
+    for name, column in unclear.items():
+        if column.hasnans:
+            return (
+                f"{problem} Fill the empty cells of {name!r}, with a word such as 'control' for "
+                "samples that have none, or drop that column."
+            )
+        if draft.replicates is None and could_be_subjects(set(map(as_text, column))):
+            return (
+                f"{problem} If {name!r} names the subjects, pass {argument('replicate', name)}. If "
+                f"it makes separate time courses, name it as {argument('condition')} instead."
+            )
+    if more := draft.splitting(list(unclear)):
+        factors = [*draft.factors, *more]
+        offer = argument("condition", factors if len(factors) > 1 else factors[0])
         return (
-            f"{problem} If that is a nuisance, such as a batch, pass "
-            f"{argument('covariates', [*covariates, *open_])}. If it makes separate time courses, "
-            "give the samples a column of conditions that each have several times."
+            f"{problem} If that makes separate time courses, pass {offer}. If it is a nuisance, "
+            f"such as a batch, name it as {argument('covariates')} instead; if it names the "
+            f"subjects, as {argument('replicate')}."
         )
     return (
-        f"{problem} If that makes separate time courses, pass "
-        f"{argument('condition', more if len(more) > 1 else more[0])}. If it is a nuisance, such "
-        f"as a batch, name it as {argument('covariates')} instead."
+        f"{problem} If that is a nuisance, such as a batch, pass "
+        f"{argument('covariates', [*covariates, *unclear])}. If it makes separate time courses, "
+        "give the samples a column of conditions that each have several times."
     )

@@ -14,13 +14,13 @@ from ._grid import Grid
 from ._head import IDENTIFIER
 
 #: How the names start of what HTSeq and STAR count beside the genes, and of MaxQuant's and DIA-NN's
-#: decoys and contaminants.
-_NO_GENE = (
-    *("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"),
-    *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
-    *("REV__", "CON__", "Cont_", "cRAP-"),
+#: decoys and contaminants. Before its version 0.6, HTSeq wrote no underscores.
+_NO_GENE = re.compile(
+    "(?:__)?(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)$"
+    "|N_(?:unmapped|multimapping|noFeature|ambiguous)|REV__|CON__|Cont_|cRAP-"
 )
 _FLAGS = re.compile(r"reverse|decoy|(potential.)?contaminant|only.identified.by.site", re.I)
+_PROSE = re.compile(r"desc|annot|title|function|chr|type|strand|note", re.I)
 
 
 def gene_column(grid: Grid, others: list[int]) -> int | None:
@@ -70,15 +70,14 @@ def ends_in_totals(values: np.ndarray, name: str) -> bool:
     return bool(found)
 
 
-_PROSE = re.compile(r"desc|annot|title|function|chr|type|strand|note", re.I)
-
-
 def without_other_rows(grid: Grid, gene: int | None) -> Grid:
     """Leave out the rows that the program which wrote the table marks as no genes."""
     others = np.zeros(len(grid.cells), bool)
     if gene is not None:
         names = grid.cells[gene].astype(object).to_numpy()
-        others[[i for i, n in enumerate(names) if type(n) is str and n.startswith(_NO_GENE)]] = True
+        # Most names are spared the pattern, which takes several times as long.
+        some = (i for i, n in enumerate(names) if type(n) is str and ("_" in n or n[:1] in "ac"))
+        others[[i for i in some if _NO_GENE.match(names[i])]] = True
     for i, name in enumerate(grid.names):
         if _FLAGS.fullmatch(name):
             others |= (grid.text(i) == "+").to_numpy()

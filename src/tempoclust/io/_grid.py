@@ -8,7 +8,7 @@ import warnings
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -19,13 +19,24 @@ import pandas as pd
 
 from .._runtime.files import open_text, require_readable_size
 from .._runtime.text import argument, as_text, listing
-from ._head import BLANKS, IDENTIFIER, Head, Header, is_comment, is_comment_row, read_head, tidy
-from ._numbers import MISSING, NUMBER, as_numbers, decimal_mark
+from ._head import (
+    BLANKS,
+    COMMENT,
+    IDENTIFIER,
+    Head,
+    Header,
+    is_comment_row,
+    read_head,
+    tidy,
+    without_header,
+)
+from ._numbers import MISSING, NUMBER, as_numbers, decimal_mark, is_word
 from ._workbook import sheet_as_text
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 _HEAD_LINES, _LONGEST_LINE = 200, 2**22
+_SAMPLED_ROWS = 500
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SPELLINGS = sorted({case(word) for word in MISSING for case in (str.lower, str.upper)} | {"NaN"})
 
@@ -38,19 +49,33 @@ class Grid:
     #: Its columns are numbered from 0. They hold numbers, or text that may spell numbers.
     cells: pd.DataFrame
     decimal: str = "."
-    _sampled: dict[int, Any] = field(default_factory=dict, init=False)
+    _samples: dict[int, Any] = field(default_factory=dict, init=False)
 
     @property
     def names(self) -> list[str]:
         """The name of each column."""
         return self.header.names
 
-    def sampled(self, column: int) -> tuple[pd.Series, pd.Series]:
+    @cached_property
+    def _kinds(self) -> list[str]:
+        return [dtype.kind for dtype in self.cells.dtypes]
+
+    @property
+    def _step(self) -> int:
+        return len(self.cells) // _SAMPLED_ROWS + 1
+
+    def sampled(self, column: int) -> np.ndarray:
+        """Return the numbers in a sample of a column's rows, NaN for anything else."""
+        cells = self.cells[column]
+        if isinstance(cells.dtype, np.dtype) and self._kinds[column] in "iuf":
+            return np.asarray(cells.to_numpy()[:: self._step], float)
+        return self._parsed(column)[0].to_numpy(float, na_value=np.nan)
+
+    def _parsed(self, column: int) -> tuple[pd.Series, pd.Series]:
         """Return the numbers and the words in a sample of a column's rows."""
-        if column not in self._sampled:
-            some = self.cells[column].iloc[:: len(self.cells) // 500 + 1]
-            self._sampled[column] = as_numbers(some, self.decimal)
-        return self._sampled[column]
+        if column not in self._samples:
+            self._samples[column] = as_numbers(self.cells[column].iloc[:: self._step], self.decimal)
+        return self._samples[column]
 
     def text(self, column: int) -> pd.Series:
         """Return a column as tidy text, "" where it is empty."""
@@ -61,7 +86,13 @@ class Grid:
 
     def is_numeric(self, column: int, wholly: bool = False) -> bool:
         """Tell whether a column is mostly or wholly numbers, going by a sample of the rows."""
-        numbers, words = self.sampled(column)
+        if self._kinds[column] in "iuf":
+            return True
+        # Names and descriptions are told without the cost of looking for numbers.
+        some = np.asarray(self.cells[column].array[:: self._step], object)
+        if 2 * sum(map(is_word, some)) > len(some):
+            return False
+        numbers, words = self._parsed(column)
         return numbers.dtype != bool and len(words) <= (0 if wholly else numbers.count())
 
     def numbers(self, column: int, row_names: Any) -> pd.Series:
@@ -94,9 +125,9 @@ class Grid:
         """Return the position of the column that an argument names, in any letter case."""
         wanted = tidy(as_text(name))
         found = [i for i, known in enumerate(self.names) if known == wanted]
-        found = found or [
-            i for i, known in enumerate(self.names) if known.lower() == wanted.lower()
-        ]
+        # Messages name a column as it is in obs or var, where a slash has become an underscore.
+        loose = [name.lower().replace("/", "_") for name in (wanted, *self.names)]
+        found = found or [i for i, known in enumerate(loose[1:]) if known == loose[0]]
         if len(found) != 1:
             raise ValueError(
                 f"{argument(what, name)} must name one column of {listing(self.names, 20)}."
@@ -116,14 +147,14 @@ def read_grid(
     encoding: str = "utf-8-sig",
     headless: bool = False,
 ) -> Grid:
-    """Read any table. If it may be `headless`, a first row of whole numbers is one of data."""
+    """Read any table. If it may be `headless`, a first row that ends in a number is data."""
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
     is_workbook = isinstance(source, str | PathLike) and Path(source).suffix.lower() in _WORKBOOKS
     if sheet is not None and not is_workbook:
         raise ValueError(
-            f"{argument('sheet')} picks a sheet of an Excel workbook, and this is none. Leave it "
-            "out."
+            f"{argument('sheet')} picks a sheet of an Excel workbook, and this is none. "
+            "Leave it out."
         )
     if isinstance(source, pd.DataFrame):
         return _of_frame(source, decimal or ".")
@@ -141,8 +172,7 @@ def read_grid(
         raise ValueError(
             f"{path.name} is no {encoding.removesuffix('-sig')} text ({error}). Save it as UTF-8, "
             f"or name its encoding, such as {argument('encoding', 'cp1252')} or 'utf-16'. An h5ad "
-            "file is read "
-            "with anndata.read_h5ad."
+            "file is read with anndata.read_h5ad."
         ) from None
     except (ValueError, csv.Error, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise ValueError(f"Cannot read {path.name}. {str(error).strip()}") from None
@@ -182,47 +212,15 @@ def _of_text(
         lines = list(islice(iter(partial(file.readline, _LONGEST_LINE), ""), _HEAD_LINES))
     if max(map(len, lines), default=0) == _LONGEST_LINE:
         raise ValueError(f"A line is longer than the limit of {_LONGEST_LINE:,} characters.")
-    if headless and lines and re.fullmatch(r"[^#\t]+(\t\d+)+\s*", lines[0]):  # HTSeq and STAR
-        rows = [line.rstrip().split("\t") for line in lines]
-        numbered = ["gene", *(f"column {i}" for i in range(2, len(rows[0]) + 1))]
-        head = Head("\t", Header(numbered, numbered), 0, rows)
-    else:
-        head = read_head(lines, separator)
+    head = (headless and without_header(lines)) or read_head(lines, separator)
     rows, names = [row for row in head.rows if not is_comment_row(row)], head.header.names
     if not rows:
         raise ValueError("It has no rows of data under a header. Check the export.")
-    width = max(len(names), *map(len, rows))
-    # Names such as 007, NA and nan must stay as they are.
-    is_text = [
-        i == 0
-        or (i < len(names) == width and bool(IDENTIFIER.fullmatch(names[i])))
-        or _is_mostly_words([row[i] for row in rows[:20] if i < len(row)])
-        for i in range(width)
-    ]
+    is_text = _text_columns(names, rows)
     some = (cell for row in rows[:50] for cell, text in zip(row, is_text, strict=False) if not text)
     mark = decimal or decimal_mark(islice(some, 2000), head.separator)
-    with opened() as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        for _ in range(head.n_lines):
-            file.readline()
-        try:
-            cells = pd.read_csv(
-                file,
-                sep=r"\s+" if head.separator == BLANKS else head.separator,
-                names=range(width),
-                decimal=mark or ".",
-                dtype={i: object for i in range(width) if is_text[i]},
-                na_values={i: [""] if is_text[i] else _SPELLINGS for i in range(width)},
-                keep_default_na=False,
-                skipinitialspace=True,
-            )
-        except pd.errors.ParserError as error:
-            cause = str(error).split("error: ")[-1].strip()
-            raise ValueError(
-                f"Counting from the line after the header: {cause}. "
-                "Put text that holds the separator in quotes, and close every quote."
-            ) from None
-    mixed = [i for i in cells if not is_text[i] and cells[i].dtype.kind not in "biuf"]
+    cells = _cells(opened, head, is_text, mark or ".")
+    mixed = [i for i, dtype in cells.dtypes.items() if not (is_text[i] or dtype.kind in "biuf")]
     if mark is None and mixed:  # the first rows held whole numbers alone
         mark = decimal_mark(chain(*(cells[i].dropna().astype(str) for i in mixed)), head.separator)
         if mark == ",":
@@ -233,6 +231,42 @@ def _of_text(
     return _trimmed(head, cells, mark or ".")
 
 
+def _text_columns(names: list[str], rows: list[list[str]]) -> list[bool]:
+    """Tell for each column whether it stays as typed, as the names 007, NA and nan must."""
+    width = max(len(names), *map(len, rows))
+    return [
+        i == 0
+        or (len(names) == width and bool(IDENTIFIER.fullmatch(names[i])))
+        or _is_mostly_words([row[i] for row in rows[:20] if i < len(row)])
+        for i in range(width)
+    ]
+
+
+def _cells(opened: Callable[[], Any], head: Head, is_text: list[bool], mark: str) -> pd.DataFrame:
+    """Return the rows under the header."""
+    with opened() as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        for _ in range(head.n_lines):
+            file.readline()
+        try:
+            return pd.read_csv(
+                file,
+                sep=r"\s+" if head.separator == BLANKS else head.separator,
+                names=range(len(is_text)),
+                decimal=mark,
+                dtype={i: object for i, text in enumerate(is_text) if text},
+                na_values={i: [""] if text else _SPELLINGS for i, text in enumerate(is_text)},
+                keep_default_na=False,
+                skipinitialspace=True,
+            )
+        except pd.errors.ParserError as error:
+            cause = str(error).split("error: ")[-1].strip()
+            raise ValueError(
+                f"Counting from the line after the header: {cause}. "
+                "Put text that holds the separator in quotes, and close every quote."
+            ) from None
+
+
 def _is_mostly_words(cells: list[str]) -> bool:
     present = [cell for cell in cells if cell.lower() not in MISSING]
     return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in present) < len(present)
@@ -241,7 +275,9 @@ def _is_mostly_words(cells: list[str]) -> bool:
 def _trimmed(head: Head, cells: pd.DataFrame, decimal: str) -> Grid:
     """Drop comments, blank rows and nameless empty columns, and line the header up."""
     first = cells[0].to_numpy(na_value="")
-    suspects = cells.iloc[[i for i, cell in enumerate(first) if not cell or is_comment(cell)]]
+    suspects = cells.iloc[
+        [i for i, cell in enumerate(first) if not cell or cell.startswith(COMMENT)]
+    ]
     if len(suspects):
         is_remark = [isinstance(row[0], str) and is_comment_row(row) for row in suspects.to_numpy()]
         cells = cells.drop(suspects.index[suspects.isna().all(axis=1).to_numpy() | is_remark])

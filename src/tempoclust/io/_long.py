@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from .._api.public import NoEffect, public
 from .._arrays import compacted
-from .._parse.labels import joint_codes
+from .._parse.labels import folded, joint_codes
 from .._parse.time_values import stated_times
 from .._parse.times import unit_in
 from .._runtime.memory import require_memory, require_room
@@ -77,10 +77,10 @@ def read_long(
     # The keys are the gene, then what makes a sample: by the position of their columns.
     order = [at_gene, *given.get("condition", ()), at_time, *given.get("replicate", ())]
     keys = pd.DataFrame({i: _key(grid, i, i == at_time) for i in order})
-    spellings = pd.Series(keys[at_time].array.unique().sort_values())
+    codes, spellings = pd.factorize(keys[at_time])  # in the table's order, to offer it as stages
     stages = None if stages is None else as_texts(stages)
-    times = stated_times(spellings, stages, "Give the times as numbers.")
-    keys[at_time] = _recoded(keys[at_time].cat.codes.to_numpy(), times.times)
+    times = stated_times(pd.Series(spellings), stages, "Give the times as numbers.")
+    keys[at_time] = _recoded(codes, times.times)
     others = [i for i in range(len(grid.names)) if i not in (*order, measure)]
     content = {i: pd.factorize(grid.cells[i], use_na_sentinel=False)[0] for i in others}
     row, genes = pd.factorize(keys[at_gene].cat.codes.to_numpy())
@@ -164,21 +164,19 @@ def _require_one_spelling(grid: Grid, keys: pd.DataFrame, time: int) -> None:
     Case alone is no sign: the fly's Dl and dl are two genes, and each has all its measurements.
     """
     for i in keys.columns.drop(time):
-        names, codes = keys[i].cat.categories.astype(str), keys[i].cat.codes.to_numpy()
-        folded = names.str.normalize("NFKC").str.casefold().str.rstrip(".")
-        if folded.is_unique:
+        names, codes = folded(keys[i].cat.categories), keys[i].cat.codes.to_numpy()
+        if names.is_unique:
             continue
         twins = keys.copy()
-        twins[i] = pd.factorize(folded)[0][codes]
-        twins = twins[folded.duplicated(keep=False)[codes]]
+        twins[i] = pd.factorize(names)[0][codes]
+        twins = twins[names.duplicated(keep=False)[codes]]
         apart = twins[~twins[i].isin(twins[i][twins.duplicated()])]
         if len(apart):
             spellings = keys[i][apart.index[apart[i] == apart[i].iloc[0]]].unique()
             raise ValueError(
                 f"In the column {grid.names[i]!r}, {listing(spellings)} differ in spelling alone, "
-                "and "
-                "each lacks the other's measurements. Spell them alike, or give them distinct "
-                "names."
+                "and each lacks the other's measurements. Spell them alike, or give them "
+                "distinct names."
             )
 
 

@@ -13,7 +13,7 @@ _SPREADSHEET_ERRORS = "#n/a #na #div/0! #value! #num! #ref! #name? #null! #nv"
 #: In lower case.
 MISSING = frozenset(["", *_MISSING.split(), *_SPREADSHEET_ERRORS.split()])
 
-NUMBER = re.compile(r"[-+−]?(?:\d[\d.,'’  ]*|[.,]\d+)(?:[eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+−]?(?:\d[\d.,'’ \xa0\u2009\u202f]*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _GROUPED = r"[-+−]?[1-9]\d{{0,2}}(?:[{}]\d{{3}})+"
 
 
@@ -43,6 +43,13 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
             f"which with {argument('decimal', usual)} or {argument('decimal', other)}."
         )
     return other if other in doubtful else usual if doubtful else None
+
+
+def is_word(cell: object) -> bool:
+    """Tell whether a cell starts with a letter, and spells neither infinity nor a missing value."""
+    if not (isinstance(cell, str) and cell[:1].isalpha()):
+        return False
+    return cell.lower().strip() not in MISSING and cell.lower().strip() not in ("inf", "infinity")
 
 
 def as_numbers(column: pd.Series, decimal: str) -> tuple[pd.Series, pd.Series]:
