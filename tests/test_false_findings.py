@@ -65,6 +65,10 @@ def noisy_first_sample(rng):
     return by_time(8 + logs(rng, 12) * np.r_[3, np.ones(11)])
 
 
+def noisy_ends_of_a_short_course(rng):
+    return by_time(8 + logs(rng, 8) * np.r_[3, np.ones(6), 2.5])
+
+
 NOISE = [
     one_shallow_library,
     one_shallow_library_without_replicates,
@@ -75,6 +79,7 @@ NOISE = [
     staggered_subjects,
     lasting_noise,
     noisy_first_sample,
+    noisy_ends_of_a_short_course,
 ]
 
 
@@ -85,6 +90,12 @@ def test_noise_gives_nothing(make):
     tc.tl.modules(adata)
     assert adata.obs["dynamic"].sum() <= 2
     assert 0.005 < (adata.obs["dynamic_pvalue"] < 0.05).mean() < 0.07
+    assert (adata.obs["modules"].dropna() == "scattered").mean() >= 0.98
+
+
+def test_zeros_of_shallow_libraries_make_no_module():
+    values = counts(np.random.default_rng(0), 5000, np.geomspace(0.3, 3, 6), level=2.5)
+    adata = tc.tl.modules(normalized(values, np.arange(6)), copy=True)
     assert (adata.obs["modules"].dropna() == "scattered").mean() >= 0.98
 
 
@@ -104,6 +115,15 @@ def test_a_noisy_sample_gets_its_weight():
     ]
     weights = np.mean([x.uns["dynamic"]["sample_weights"]["weight"] for x in runs], axis=0)
     assert weights == pytest.approx(np.r_[1 / 9, np.ones(11)], rel=0.15)
+
+
+@pytest.mark.parametrize(("shape", "share"), [("step", 0.25), ("trend", 0.3), ("trend", 0.9)])
+def test_a_response_is_not_taken_for_a_noisy_sample(shape, share):
+    rng, times = np.random.default_rng(0), np.arange(10)
+    sizes = rng.choice([-3, 3], (N, 1)) * (rng.random((N, 1)) < share)
+    adata = by_time(8 + logs(rng, 10) + sizes * {"step": times > 0, "trend": times / 9}[shape])
+    ours, plain = (tc.pp.dynamic(adata, noise=x, copy=True).obs["dynamic"] for x in (True, False))
+    assert ours.sum() >= 0.95 * plain.sum() > 0.3 * share * N
 
 
 def test_a_batch_is_taken_out_of_the_trajectories():

@@ -116,6 +116,7 @@ def test_crossed_factors_and_selecting_several(sheet):
         assert_same(tc.get.trajectories(adata), tc.get.trajectories(found[0]))
     with pytest.raises(ValueError, match=r"condition=\['diet', 'drug'\]"):
         tc.read_long(tidy, gene="gene", time="time", value="value", condition="diet")
+    tc.pp.setup(adata, scale="linear")
     tc.tl.smooth(adata)
     for options in ({}, {"use_rep": "spline"}):
         tc.tl.kmeans(adata, 2, condition=["fat_b", "chow_a"], **options)
@@ -186,6 +187,7 @@ def test_stages_keep_their_order_and_names(tmp_path):
         tc.pp.aggregate(ad.AnnData(values.T, obs=ordered), "stage"),
     ):
         assert sorted(set(adata.var["time"])) == [0, 1, 2, 3]
+        tc.pp.setup(adata, scale="linear")
         tc.tl.kmeans(adata, 2)
         tc.pp.standardize(adata)
         for plot in (tc.pl.trajectories, tc.pl.heatmap):

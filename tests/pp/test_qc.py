@@ -68,10 +68,12 @@ def test_a_swap_is_found():
     assert adata.var["qc_reason"].iloc[[1, 16]].str.contains("swap").all()
 
 
-def test_a_swap_of_neighbouring_times_is_found():
+def test_a_swap_of_like_times_is_named_and_counts_little():
     values = course()
     values[:, [1, 4]] = values[:, [4, 1]]
-    assert failed(tc.pp.normalize(by_time(values, TIMES), copy=True)) == [1, 4]
+    about = tc.pp.normalize(by_time(values, TIMES), copy=True).var
+    assert list(np.flatnonzero(about["qc_reason"].str.contains("swap"))) == [1, 4]
+    assert about["qc_weight"].iloc[[1, 4]].max() < 0.5
 
 
 @pytest.mark.parametrize(("sd", "expected"), [(0.7, []), (2.5, [7])])

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._models.linear import least_squares, rank
 from .._models.moderation import Test, moderated_f
-from .._models.noise import MOST_SAMPLES, Noise, fit_noise
+from .._models.noise import MOST_SAMPLES, Noise, fit_noise, stray_weights
 from .._runtime import log
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Workers
@@ -35,7 +35,12 @@ class ChangeModel:
         """Estimate what the weights do not say yet of the samples' noise."""
         if len(samples) > MOST_SAMPLES:
             return Noise()
-        return fit_noise(values, weights, self.changing, samples.lags() if self.blocked else [])
+        lags, is_single = samples.lags() if self.blocked else [], self.kind == "spline"
+        first = stray_weights(values, weights, self.constant, self.changing) if is_single else None
+        if first is None:
+            return fit_noise(values, weights, self.changing, lags)
+        found = fit_noise(values, first * (1 if weights is None else weights), self.changing, lags)
+        return found._replace(weights=first * (1 if found.weights is None else found.weights))
 
     def test(self, data: Measurements, noise: Noise, workers: Workers, trend: bool = True) -> Test:
         """Compare the two for every row."""

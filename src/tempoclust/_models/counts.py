@@ -83,6 +83,15 @@ class CountNoise:
         bias[~(levels > 0)] = 0  # a gene without counts stays constant
         return bias, weights
 
+    def pvalues(self, logs: np.ndarray, point: np.ndarray) -> np.ndarray:
+        """Return the chance that counting alone makes each gene's points differ so much."""
+        seen, starts = ~np.isnan(logs), np.flatnonzero(np.diff(point, prepend=-1))
+        linear = np.where(seen, np.exp2(logs, dtype=np.float64) - self.pseudocount, 0)
+        counts, depth = (np.add.reduceat(x * self.depth, starts, axis=1) for x in (linear, seen))
+        expected = depth * (counts.sum(axis=1) / np.maximum(depth.sum(axis=1), 1e-12))[:, None]
+        squares = (np.square(counts - expected) / np.maximum(expected, 1e-12)).sum(axis=1)
+        return special.chdtrc(np.count_nonzero(depth, axis=1) - 1, squares)
+
 
 def dispersion(counts: np.ndarray, depth: np.ndarray, point: np.ndarray) -> float:
     """Return the typical squared coefficient of variation, beyond counting.

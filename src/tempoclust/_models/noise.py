@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import linalg, optimize, special
 
 #: More genes than this add little, and fewer than this cannot tell samples apart.
 _MOST_GENES, FEWEST_GENES = 3000, 50
@@ -21,6 +21,10 @@ _EVIDENT = 4
 #: A sample that lies between its replicates seems to have no noise at all. It must not replace
 #: them.
 _MOST_WEIGHT = 4
+
+
+#: A sample strays with this many times the others' variance, in three genes of four.
+_STRAY = 2.5
 
 
 class Noise(NamedTuple):
@@ -68,6 +72,58 @@ def _correlation(lags: np.ndarray, rho: float, nugget: float) -> np.ndarray:
     return np.where(lags > 0, (1 - nugget) * rho**lags, 1)
 
 
+def _typical_variances(weights: np.ndarray | None, rows: np.ndarray, m: int) -> np.ndarray:
+    """Return the variance that the weights give each sample in some rows, with a mean of 1."""
+    if weights is None:
+        return np.ones(m)
+    own = weights[rows] if weights.ndim == 2 else weights[None]
+    variances = (own.mean(axis=1, keepdims=True) / own).mean(axis=0)
+    return variances / variances.mean()
+
+
+def _residuals(
+    values: np.ndarray, variances: np.ndarray, design: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the squares of the weighted residuals, and each sample's share of their freedom."""
+    scale = variances**-0.5
+    basis = linalg.null_space((design * scale[:, None]).T)
+    return np.square(values * scale @ basis @ basis.T), np.square(basis).sum(axis=1)
+
+
+def stray_weights(
+    values: np.ndarray, weights: np.ndarray | None, constant: np.ndarray, changing: np.ndarray
+) -> np.ndarray | None:
+    """Return factors on the weights of samples that stray in genes which are otherwise steady.
+
+    A curve through single samples bends to its ends, so its residuals hardly show their noise.
+    Those about a constant do, if most genes are steady; quantiles keep the other genes out of it.
+    """
+    some = values[rows := telling_rows(values)].astype(np.float64)
+    some = some[np.ptp(some, axis=1) > 0]
+    if len(some) < 4 * FEWEST_GENES:
+        return None
+    some = (some - some.mean(axis=1, keepdims=True)) / np.ptp(some, axis=1, keepdims=True)
+    known, factors = _typical_variances(weights, rows, some.shape[1]), np.ones(some.shape[1])
+    for _ in range(4):  # one stray sample hides another
+        squares, free = _residuals(some, known * factors, constant)
+        if (df := round(free.sum())) < 3 or free.min() < 1e-6:
+            return None
+        own, total = squares / free, squares.sum(axis=1)
+        ratios = own * (df - 1) / np.maximum(total[:, None] - own, 1e-12)
+        low, middle = np.quantile(ratios, [0.25, 0.5], axis=0) / special.fdtri(
+            1, df - 1, [[0.25], [0.5]]
+        )
+        if not (strays := factors * low > _STRAY).any():
+            return None
+        factors = np.where(strays, (factors * middle).clip(1, 1e4), 1)
+    squares, free = _residuals(some, known * factors, changing)
+    left, df_left = squares.sum(axis=1), round(free.sum())
+    total = _residuals(some, known * factors, constant)[0].sum(axis=1)
+    change = (total - left) * df_left / np.maximum(left * (df - df_left), 1e-12)
+    is_steady = np.median(change) < 1.5 * special.fdtri(df - df_left, df_left, 0.5)
+    return 1 / factors if is_steady else None
+
+
 def fit_noise(
     values: np.ndarray, weights: np.ndarray | None, design: np.ndarray, clocks: Sequence[np.ndarray]
 ) -> Noise:
@@ -82,13 +138,7 @@ def fit_noise(
     likelihood = _Likelihood(values[rows].astype(np.float64), design)
     if likelihood.n < FEWEST_GENES or likelihood.df < 2:
         return Noise()
-    known = np.ones(m) if weights is None else weights
-    known = (
-        1 / known
-        if known.ndim == 1
-        else (known[rows].mean(axis=1)[:, None] / known[rows]).mean(axis=0)
-    )
-    known /= known.mean()
+    known = _typical_variances(weights, rows, m)
     _, gradient, precision = likelihood(np.diag(known))
     error = np.sqrt(2 / likelihood.n)
     is_unequal = (np.abs(np.diag(gradient)) > _EVIDENT * error * np.diag(precision) + 1e-9).any()

@@ -126,25 +126,30 @@ def assess(
     same = point == np.arange(point[-1] + 1)[:, None]
     to_points = np.array([_mean_of(distances, own & usable & ~to_blame) for own in same])
     to_points[same | np.isnan(to_points)] = np.inf
-    is_swapped = to_blame & (_TO_BLAME * to_points.min(axis=0) < _mean_of(distances, replicates))
+    nearest, to_own = to_points.min(axis=0), _mean_of(distances, replicates)
+    resembles = np.where(to_blame & (2 * nearest < to_own), to_points.argmin(axis=0), -1)
+    # Two samples that would be ordinary in each other's places are named on less evidence.
+    fits = np.where(nearest < 2 * (np.median(pairs) if len(pairs) else 0), resembles, -1)
+    partners = (fits[:, None] == point) & (point[:, None] == fits)
+    is_clear = to_blame & (_TO_BLAME * nearest < to_own)
+    is_swapped = is_clear | partners.any(axis=1)
     closest = np.where(usable & ~np.eye(len(point), dtype=bool), np.nan_to_num(alike), -1).max(
         axis=1
     )
     # Levels make all samples of one organism correlate. Ratios and z-scores have none.
     is_unrelated = usable & (closest < 0.2) & (np.median(closest) > 0.8)
-    resembles = np.where(is_swapped, to_points.argmin(axis=0), -1)
     is_noisy, near = to_blame & (noise > _NOISY), (replicates | neighbours) & ~np.isnan(alike)
     agrees = np.where(near, alike, -1).max(axis=1) >= _AGREEING
     # A subject that runs ahead of the others resembles a later time too. Unlike a swap, it stays
     # close to a neighbouring time, and no sample has taken its place.
-    is_mutual = ((resembles[:, None] == point) & (point[:, None] == resembles)).any(axis=1)
-    is_far = np.where(near, distances, np.inf).min(axis=1) > 2 * to_points.min(axis=0)
+    is_mutual = (partners & (is_clear | is_clear[:, None])).any(axis=1)
+    is_far = np.where(near, distances, np.inf).min(axis=1) > 2 * nearest
     return Quality(
         _mean_of(alike, replicates),
         _mean_of(alike, neighbours),
         noise,
-        resembles,
+        np.where(is_swapped, resembles, -1),
         is_noisy,
         is_unrelated,
-        is_unrelated | (is_noisy & ~agrees) | (is_swapped & (is_mutual | is_far)),
+        is_unrelated | (is_noisy & ~agrees) | (is_clear & is_far) | is_mutual,
     )

@@ -101,6 +101,11 @@ def dynamic(
     with call.workers() as workers:
         test = model.test(once, found, workers, trend)
     means, pvalues = data.means().T, test.pvalues()
+    if noise and once.counts is not None:
+        # The logs of a few counts are far from Gaussian, and can lie on a curve by chance.
+        small = np.flatnonzero(pvalues < 0.05)
+        counting = once.counts.pvalues(once.stored.values[small], once.stored.samples.point)
+        pvalues[small] = np.maximum(pvalues[small], np.minimum(counting, 0.05))
     segments = data.samples.time_axis.segments
     ranges = [np.fmax.reduce(means[s]) - np.fmin.reduce(means[s]) for s in segments]
     statistic, pvalues, rates, amplitude = (

@@ -9,8 +9,9 @@ from .._api.call import Call
 from .._api.checks import require_count, require_distinct
 from .._api.public import NoEffect, public
 from .._arrays import at_rows, z_scores
-from .._cluster.modules.finder import ModuleSearch
+from .._cluster.modules.finder import Assignment, ModuleSearch
 from .._experiment.change import strength
+from .._experiment.measurements import Measurements
 from .._experiment.scale import refuse_counts
 from .._results.partitions import Modules
 from .._runtime import log
@@ -102,6 +103,8 @@ def modules(
     with call.workers() as workers:
         search = ModuleSearch(noise, n_clusters, resolution, call.rng, workers)
         found = search.find(course, strength(data, course, workers))
+    if n_clusters is None and use_rep is None:
+        found = _without_counting_noise(found, data, course)
     inside = found.codes[found.codes >= 0]
     n_modules = int(np.count_nonzero(np.bincount(inside)))
     if n_clusters is not None:
@@ -118,3 +121,23 @@ def modules(
         sampled=found.n_searched < len(course),
     )
     return call.store(result, standardize=True)
+
+
+def _without_counting_noise(
+    found: Assignment, data: Measurements, course: TimeCourse
+) -> Assignment:
+    """Scatter the modules in which counting alone explains most genes.
+
+    Weak genes with a zero in the same shallow library have much the same shape.
+    """
+    if data.counts is None or not (inside := found.codes >= 0).any():
+        return found
+    stored, codes = data.take(course.rows[inside]).stored, found.codes[inside]
+    explained = data.counts.pvalues(stored.values, stored.samples.point) > 0.01
+    is_noise = 2 * np.bincount(codes, explained) > np.bincount(codes)
+    scattered = np.isin(found.codes, np.flatnonzero(is_noise))
+    return replace(
+        found,
+        codes=np.where(scattered, -1, found.codes),
+        confidence=np.where(scattered, 1, found.confidence),
+    )
