@@ -99,6 +99,14 @@ def test_zeros_of_shallow_libraries_make_no_module():
     assert (adata.obs["modules"].dropna() == "scattered").mean() >= 0.98
 
 
+@pytest.mark.parametrize("log", [np.log2, np.log])
+def test_nor_do_they_once_logged_elsewhere(log):
+    rng = np.random.default_rng(12)
+    values = counts(rng, 5000, rng.lognormal(0, 0.7, 12), level=3)
+    adata = tc.tl.modules(by_time(log(values / values.sum(axis=0) * 1e6 + 1)), copy=True)
+    assert (adata.obs["modules"].dropna() == "scattered").mean() >= 0.98
+
+
 def test_flat_subjects_at_different_times_are_flat():
     adata = by_time([[5, 5, 5, 9, 9, 9]], [0, 1, 2, 0, 2, 3], replicate=list("aaabbb"))
     np.testing.assert_allclose(tc.get.trajectories(adata), 7)
@@ -124,6 +132,13 @@ def test_a_response_is_not_taken_for_a_noisy_sample(shape, share):
     adata = by_time(8 + logs(rng, 10) + sizes * {"step": times > 0, "trend": times / 9}[shape])
     ours, plain = (tc.pp.dynamic(adata, noise=x, copy=True).obs["dynamic"] for x in (True, False))
     assert ours.sum() >= 0.95 * plain.sum() > 0.3 * share * N
+
+
+def test_what_a_curve_cannot_follow_is_no_noise_of_a_sample():
+    rng, times = np.random.default_rng(0), np.arange(12)
+    sizes = rng.normal(0, 4, (N, 1)) * (np.arange(N) < N // 2)[:, None]
+    adata = by_time(8 + logs(rng, 12) + sizes * (times >= 3))
+    assert "sample_weights" not in tc.pp.dynamic(adata, copy=True).uns["dynamic"]
 
 
 def test_a_batch_is_taken_out_of_the_trajectories():

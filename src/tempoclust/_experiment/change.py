@@ -35,12 +35,11 @@ class ChangeModel:
         """Estimate what the weights do not say yet of the samples' noise."""
         if len(samples) > MOST_SAMPLES:
             return Noise()
-        lags, is_single = samples.lags() if self.blocked else [], self.kind == "spline"
-        first = stray_weights(values, weights, self.constant, self.changing) if is_single else None
-        if first is None:
-            return fit_noise(values, weights, self.changing, lags)
-        found = fit_noise(values, first * (1 if weights is None else weights), self.changing, lags)
-        return found._replace(weights=first * (1 if found.weights is None else found.weights))
+        # What a curve cannot follow is no noise, so only replicates can show that of every sample.
+        model = self if self.kind == "anova" else _by_time_point(samples, self.blocked)
+        if model is None:
+            return Noise(stray_weights(values, weights, self.constant, self.changing))
+        return fit_noise(values, weights, model.changing, samples.lags() if self.blocked else [])
 
     def test(self, data: Measurements, noise: Noise, workers: Workers, trend: bool = True) -> Test:
         """Compare the two for every row."""

@@ -5,6 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._models.counts import CountNoise
+from .._models.scaling import count_units, sign_of_logs
 from .format import is_ours
 from .matrices import dense, layer_names
 from .samples import qc_values
@@ -83,3 +84,20 @@ def count_noise(stored: StoredValues) -> CountNoise | None:
 def original_of(layer: str | None, step: str) -> str:
     """Return the layer that keeps the values from before a step."""
     return f"before_{step}" if layer is None else f"{layer}_before_{step}"
+
+
+def counting_pvalues(stored: StoredValues, counts: CountNoise | None) -> np.ndarray | None:
+    """Return the chance that counting alone gives each row its course; None without counts.
+
+    Logs of 1 + scaled counts that were made elsewhere show their counts in their smallest values.
+    """
+    logs, point = stored.values, stored.samples.point
+    if counts is not None:
+        return counts.pvalues(logs, point)
+    if np.fmin.reduce(logs, axis=None) != 0 or sign_of_logs(logs) is None:
+        return None
+    for base in (2, np.e):
+        units = count_units(base ** logs.astype(np.float64) - 1)
+        if units is not None:
+            return CountNoise(1 / units, 1, 1, 0).pvalues(logs * np.log2(base), point)
+    return None

@@ -104,7 +104,7 @@ def stray_weights(
         return None
     some = (some - some.mean(axis=1, keepdims=True)) / np.ptp(some, axis=1, keepdims=True)
     known, factors = _typical_variances(weights, rows, some.shape[1]), np.ones(some.shape[1])
-    for _ in range(4):  # one stray sample hides another
+    for _ in range(3):  # one stray sample hides another
         squares, free = _residuals(some, known * factors, constant)
         if (df := round(free.sum())) < 3 or free.min() < 1e-6:
             return None

@@ -150,16 +150,20 @@ def _by_name(data: Measurements, weights: np.ndarray | None) -> pd.DataFrame | N
 
 def _tested(adata: AnnData, rows: np.ndarray) -> pd.DataFrame:
     """Return the columns that may name genes, of these and of any removed earlier."""
-    columns = [name for name in adata.obs.columns if _may_name_genes(adata.obs[name])]
-    table = adata.obs.loc[rows, columns]
+    columns = {name: x.array[rows] for name, x in adata.obs.items() if _may_name_genes(x)}
+    table = pd.DataFrame(columns, adata.obs_names[rows])
     if (earlier := selected_from(adata)) is not None:
         table = pd.concat([table, earlier[~earlier.index.isin(table.index)]])
     # As text with gaps, only a categorical can be saved.
-    return table.astype({name: "category" for name in table if table[name].dtype.kind == "O"})
+    texts = {name: "category" for name in table if table[name].dtype.kind == "O"}
+    return table.astype(texts) if texts else table
 
 
 def _may_name_genes(column: pd.Series) -> bool:
     """Tell whether a column holds symbols or identifiers, and not measurements or clusters."""
-    some = column.iloc[:: len(column) // 200 + 1].dropna()
-    is_label = some.dtype.kind in "iuO" or (some.dtype.kind == "f" and (some % 1 == 0).all())
-    return bool(is_label and isinstance(column.name, str) and 4 * some.nunique() > len(some))
+    if column.dtype.kind not in "iuOf" or not isinstance(column.name, str):
+        return False
+    some = np.asarray(column.array[:: len(column) // 200 + 1])
+    some = some[~pd.isna(some)]
+    is_label = column.dtype.kind != "f" or (some == np.floor(some)).all()
+    return bool(is_label and 4 * len(set(map(str, some.tolist()))) > len(some))

@@ -12,6 +12,7 @@ from .._arrays import at_rows, z_scores
 from .._cluster.modules.finder import Assignment, ModuleSearch
 from .._experiment.change import strength
 from .._experiment.measurements import Measurements
+from .._experiment.precision import counting_pvalues
 from .._experiment.scale import refuse_counts
 from .._results.partitions import Modules
 from .._runtime import log
@@ -130,10 +131,12 @@ def _without_counting_noise(
 
     Weak genes with a zero in the same shallow library have much the same shape.
     """
-    if data.counts is None or not (inside := found.codes >= 0).any():
+    inside = found.codes >= 0
+    pvalues = counting_pvalues(data.stored, data.counts) if inside.any() else None
+    if pvalues is None:
         return found
-    stored, codes = data.take(course.rows[inside]).stored, found.codes[inside]
-    explained = data.counts.pvalues(stored.values, stored.samples.point) > 0.01
+    codes = found.codes[inside]
+    explained = pvalues[np.searchsorted(data.rows, course.rows[inside])] > 0.01
     is_noise = 2 * np.bincount(codes, explained) > np.bincount(codes)
     scattered = np.isin(found.codes, np.flatnonzero(is_noise))
     return replace(
