@@ -155,8 +155,9 @@ def test_a_batch_for_each_time_is_named():
 
 
 @pytest.mark.parametrize("tool", [tc.tl.modules, tc.pp.dynamic, tc.pp.standardize])
-def test_plain_counts_are_refused_unless_meant(tool):
-    adata = by_time(counts(np.random.default_rng(0), 300, np.ones(18), level=3) % 900, TIMES)
+@pytest.mark.parametrize(("level", "most"), [(3, 900), (-1, 30)])
+def test_plain_counts_are_refused_unless_meant(tool, level, most):
+    adata = by_time(counts(np.random.default_rng(0), 300, np.ones(18), level) % most, TIMES)
     with pytest.raises(ValueError, match="normalize"):
         tool(adata)
     tc.pp.setup(adata, scale="linear")
@@ -185,6 +186,14 @@ def test_proteins_below_detection_are_dynamic():
     after = tc.get.trajectories(adata).reindex(before.index).dropna()
     np.testing.assert_allclose(after, before.loc[after.index])
     assert len(after) >= 180
+
+
+def test_so_they_are_without_replicates():
+    values = proteins(np.random.default_rng(0), follow_intensity=True)[:, ::3]
+    values[:200, :2] = np.nan
+    found = tc.pp.dynamic(by_time(values), copy=True).obs["dynamic"].to_numpy()
+    assert found[:200].mean() >= 0.9
+    assert found[200:].sum() <= 0.08 * found.sum()
 
 
 def test_gaps_at_random_are_not_low():

@@ -85,6 +85,13 @@ def test_a_noisy_sample_counts_little_and_a_wild_one_fails(sd, expected):
     assert adata.var["qc_weight"].iloc[7] < 0.2
 
 
+def test_a_ruined_sample_casts_no_doubt_on_its_subject():
+    values = course()
+    values[:, 7] = np.random.default_rng(0).permutation(values[:, 7])
+    adata = tc.pp.normalize(by_time(values, TIMES, replicate=list("abc") * 6), copy=True)
+    assert failed(adata) == list(np.flatnonzero(adata.var["qc_reason"] != "")) == [7]
+
+
 @pytest.mark.parametrize("step", [1, 3])
 def test_an_egg_among_adults_passes(step):
     rng = np.random.default_rng(0)

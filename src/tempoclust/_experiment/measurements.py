@@ -131,6 +131,16 @@ class Measurements:
             values[rows] = np.where(low, model.limit, values[rows])
         return values, weights
 
+    def crosses_detection(self) -> np.ndarray:
+        """Return the rows that are below detection at some times of a condition, but not all."""
+        values, samples = self.stored.values, self.stored.samples
+        if self.counts is not None or self.by_column[0] is values:
+            return np.empty(0, int)
+        seen, starts = ~np.isnan(values), np.flatnonzero(np.diff(samples.condition, prepend=-1))
+        low = ~seen & ~np.isnan(self.by_column[0])
+        any_low, any_seen = (np.logical_or.reduceat(x, starts, axis=1) for x in (low, seen))
+        return np.flatnonzero((any_low & any_seen).any(axis=1))
+
     @cached_property
     def _merged(self) -> tuple[np.ndarray, np.ndarray | None]:
         values, weights = self.by_column

@@ -9,13 +9,16 @@ import pandas as pd
 from .._models.counts import CountNoise
 from .._models.noise import FEWEST_GENES, MOST_SAMPLES
 from .._models.offsets import adjusted_means
-from .._models.quality import assess, too_low, too_shallow
+from .._models.quality import Quality, assess, too_low, too_shallow
 from .change import change_model
 from .precision import user_weights
+from .samples import Samples
 from .stored import StoredValues
 
 #: The genes that samples are compared by.
 _MOST_GENES = 5000
+#: Samples within this factor of the worst one's noise are no mere effect of it.
+_AS_BAD = 4
 
 
 def genes_by_level(logs: np.ndarray) -> np.ndarray:
@@ -52,6 +55,20 @@ def shallow_samples(stored: StoredValues, depth: np.ndarray, detected: np.ndarra
     return failed
 
 
+def _assessed(logs: np.ndarray, samples: Samples, usable: np.ndarray) -> Quality:
+    """Assess the samples, and again without the worst, which spoil their subjects' offsets."""
+    strong = np.where(usable, logs[len(logs) // 2 :], np.nan)
+    effects = np.empty(strong.shape)
+    adjusted_means(strong, None, samples.point, samples.nuisance, effects)
+    found = assess(logs, strong - effects, samples.point, samples.condition, usable)
+    badness = np.where(found.is_unrelated, np.inf, np.nan_to_num(found.noise))
+    worst = found.has_failed & (_AS_BAD * badness >= badness[found.has_failed].max(initial=0))
+    if not worst.any() or (usable & ~worst).sum() < 2:
+        return found
+    rest = _assessed(logs, samples, usable & ~worst)
+    return Quality(*(np.where(worst, own, other) for own, other in zip(found, rest, strict=True)))
+
+
 def sample_quality(
     stored: StoredValues, logs: np.ndarray, depth: np.ndarray, detected: np.ndarray
 ) -> pd.DataFrame:
@@ -70,10 +87,7 @@ def sample_quality(
     failed = shallow
     table[["replicate_correlation", "neighbour_correlation", "noise"]] = np.nan
     if len(rows) >= FEWEST_GENES and m <= MOST_SAMPLES:
-        strong = np.where(usable, logs[rows[len(rows) // 2 :]], np.nan)
-        effects = np.empty(strong.shape)
-        adjusted_means(strong, None, samples.point, samples.nuisance, effects)
-        found = assess(logs[rows], strong - effects, samples.point, samples.condition, usable)
+        found = _assessed(logs[rows], samples, usable)
         table.iloc[:, 2:] = np.c_[found.replicates, found.neighbours, found.noise]
         failed = shallow | found.has_failed
         for i in np.flatnonzero(found.is_noisy):

@@ -32,7 +32,16 @@ def are_counts(values: np.ndarray) -> bool:
     positive = some[some > 0]
     if len(values) < _FEWEST_ROWS or positive.size == 0 or (some < 0).sum() > _n_odd(some):
         return False
-    return _top(positive) > _LARGEST_LOG and (positive == np.round(positive)).mean() > 0.5
+    if _top(positive) > _LARGEST_LOG:
+        return bool((positive == np.round(positive)).mean() > 0.5)
+    # Small counts are skewed and have zeros, unlike grades or rounded logs.
+    known = some[some >= 0]
+    return (
+        _is_whole(positive)
+        and len(positive) < len(known)
+        and _skew(known) > 0.25
+        and _top(known) > 2
+    )
 
 
 def count_units(values: np.ndarray) -> np.ndarray | None:

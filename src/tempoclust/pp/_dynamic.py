@@ -101,11 +101,11 @@ def dynamic(
     with call.workers() as workers:
         test = model.test(once, found, workers, trend)
     means, pvalues = data.means().T, test.pvalues()
-    if noise and once.counts is not None:
-        # The logs of a few counts are far from Gaussian, and can lie on a curve by chance.
-        small = np.flatnonzero(pvalues < 0.05)
-        counting = once.counts.pvalues(once.stored.values[small], once.stored.samples.point)
-        pvalues[small] = np.maximum(pvalues[small], np.minimum(counting, 0.05))
+    if noise:
+        _bound_by_counting(pvalues, once)
+    if len(crossing := once.crosses_detection()) and once.detection is not None:
+        # The gaps are evidence in themselves, also of a step that no curve can follow.
+        pvalues[crossing] = np.fmin(pvalues[crossing], once.detection.cutoff)
     segments = data.samples.time_axis.segments
     ranges = [np.fmax.reduce(means[s]) - np.fmin.reduce(means[s]) for s in segments]
     statistic, pvalues, rates, amplitude = (
@@ -141,6 +141,14 @@ def dynamic(
         tested=_tested(adata, ~np.isnan(pvalues) & (amplitude > 0)),
     )
     return call.store(result, keep=passed if subset else None, also=detection_entry(once))
+
+
+def _bound_by_counting(pvalues: np.ndarray, data: Measurements) -> None:
+    """Raise small p-values to those of Poisson noise: a few counts can lie on a curve by chance."""
+    if data.counts is not None:
+        small = np.flatnonzero(pvalues < 0.05)
+        counting = data.counts.pvalues(data.stored.values[small], data.stored.samples.point)
+        pvalues[small] = np.maximum(pvalues[small], np.minimum(counting, 0.05))
 
 
 def _by_name(data: Measurements, weights: np.ndarray | None) -> pd.DataFrame | None:
