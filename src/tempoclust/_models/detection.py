@@ -14,6 +14,8 @@ from .moderation import false_discovery_rates
 
 #: Fewer genes show no relation of gaps to intensity.
 _FEWEST_GENES = 100
+#: Finding plexes compares all pairs of samples.
+_MOST_SAMPLES = 2000
 #: The share of the runs called low that may be accidents.
 _FDR = 0.01
 
@@ -78,6 +80,8 @@ def fit_detection(
     values: np.ndarray, point: np.ndarray, bounds: np.ndarray, blocks: Sequence[np.ndarray]
 ) -> Detection | None:
     """Return how the gaps of rows × samples follow intensity; None if they do not."""
+    if len(point) > _MOST_SAMPLES:
+        return None
     gaps = np.isnan(values)
     level = _levels(values, gaps)
     order = np.argsort(level)[: np.count_nonzero(~np.isnan(level))]

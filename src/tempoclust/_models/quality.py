@@ -44,9 +44,12 @@ def peers(point: np.ndarray, condition: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def too_low(amount: np.ndarray, point: np.ndarray, condition: np.ndarray) -> np.ndarray:
     """Tell which samples have a tenth of the usual amount, and of the best of their peers."""
-    replicates, neighbours = peers(point, condition)
-    nearest = np.where(replicates.any(axis=1, keepdims=True), replicates, neighbours)
-    return amount < _SHALLOW * np.minimum(np.median(amount), (nearest * amount).max(axis=1))
+    place = point + condition + 1  # leaves an empty place before and after each condition
+    best = np.zeros(place.max() + 2)
+    np.maximum.at(best, place, amount)
+    beside = np.maximum(best[place - 1], best[place + 1])
+    nearest = np.where(np.bincount(place)[place] > 1, best[place], beside)
+    return amount < _SHALLOW * np.minimum(np.median(amount), nearest)
 
 
 def too_shallow(

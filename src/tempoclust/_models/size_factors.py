@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._arrays import cluster_means
-from .noise import telling_rows
+from .noise import MOST_SAMPLES, telling_rows
 
 #: Size factors need at least this many genes to take a median over.
 LEAST_GENES = 10
@@ -98,6 +98,8 @@ def lack_steady_majority(logs: np.ndarray, factors: np.ndarray, point: np.ndarra
     centred, n_spare = means - means.mean(axis=1, keepdims=True), len(point) - n_points
     if n_spare:
         noise = np.square(some - means[:, point]).sum(axis=1) / n_spare * (1 / sizes).mean()
+    elif n_points > MOST_SAMPLES:
+        noise = np.square(np.diff(means)).mean(axis=1) / 2
     else:  # a response lies in few directions, and noise in all alike
         noise = np.median(
             np.linalg.eigvalsh(centred.T @ centred / len(some))[1 : max(n_points - 1, 2)]
