@@ -60,6 +60,15 @@ def test_the_user_overrules():
     assert_same(contents(adata), before)
 
 
+def test_starting_again_keeps_the_users_word_and_judges_the_rest_anew():
+    adata = tc.pp.normalize(with_a_failed_library(), copy=True)
+    adata.var.loc["s9", "qc_pass"] = False
+    for _ in range(2):
+        adata.X = adata.layers["before_normalize"] = course()
+        tc.pp.normalize(adata)
+        assert failed(adata) == [9]
+
+
 def test_a_swap_is_found():
     values = course()
     values[:, [1, 16]] = values[:, [16, 1]]

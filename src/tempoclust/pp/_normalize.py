@@ -109,14 +109,12 @@ def _earlier_choices(adata: AnnData) -> dict[str, list[str]]:
     """Return the samples that the user has kept or dropped, by `qc` or by editing its column."""
     params = adata.uns["qc"].get("params", {}) if is_ours(adata.uns.get("qc")) else {}
     choices = {name: as_texts(params.get(name, ())) for name in ("keep", "drop")}
-    if "qc_pass" in adata.var:
-        passed = adata.var["qc_pass"].astype(bool)
-        was_clean = adata.var["qc_reason"] == "" if "qc_reason" in adata.var else True
-        choices = {
-            "keep": list(passed.index[passed & ~np.asarray(was_clean)]),
-            "drop": list(passed.index[~passed]),
-        }
-    return choices
+    if "qc_pass" not in adata.var:
+        return choices
+    passed = adata.var["qc_pass"].astype(bool)
+    is_edited = passed != (adata.var.get("qc_weight", 1) > 0)
+    chosen = passed[is_edited | passed.index.isin([*choices["keep"], *choices["drop"]])]
+    return {"keep": list(chosen.index[chosen]), "drop": list(chosen.index[~chosen])}
 
 
 def _require_linear(old: StoredValues, force: bool) -> None:
