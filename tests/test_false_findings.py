@@ -69,6 +69,10 @@ def noisy_ends_of_a_short_course(rng):
     return by_time(8 + logs(rng, 8) * np.r_[3, np.ones(6), 2.5])
 
 
+def noise_that_grows_with_time(rng):
+    return by_time(8 + logs(rng, 18) * np.array([1, 1.2, 1.6, 2, 3.2, 6.3])[TIMES], TIMES)
+
+
 NOISE = [
     one_shallow_library,
     one_shallow_library_without_replicates,
@@ -79,6 +83,7 @@ NOISE = [
     staggered_subjects,
     lasting_noise,
     noisy_first_sample,
+    noise_that_grows_with_time,
     noisy_ends_of_a_short_course,
 ]
 

@@ -95,7 +95,7 @@ def test_an_offset_between_conditions_is_no_strength(n_replicates):
     adata = tc.datasets.simulate(300, n_conditions=2, n_replicates=n_replicates, times=6)
     adata.X[0] = np.random.default_rng(0).normal(5 * (adata.var["condition"] == "c2"), 0.3)
     data = measure(adata, Selection())
-    found = strength(data, data.course(), Workers(1))
+    found, _ = strength(data, data.course(), Workers(1))
     assert found.argmin() == 0
     if n_replicates > 1:
         tc.pp.dynamic(adata)

@@ -30,6 +30,8 @@ CALLS = {
     "datasets.simulate": ("a.n_obs, times=a.n_vars",),
     "pp.setup": ("a",),
     "pp.normalize": ("linear, copy=True",),
+    "pp.qc": ("a, copy=True",),
+    "pp.filter_genes": ("linear, copy=True",),
     "pp.standardize": ("a, copy=True",),
     "pp.dynamic": ("a",),
     "pp.aggregate": ("cells, 'time', n_bins=20",),
@@ -71,6 +73,7 @@ CALLS = {
         f"pl.{name}": ("a, 'kmeans'",)
         for name in ("trajectories", "heatmap", "spline_clusters", "spline_pca")
     },
+    "pl.samples": ("a",),
     "pl.crosstab": ("a, ['pam', 'kmeans']",),
     "pl.coupling": ("a, ['gene1', 'gene2']",),
     "pl.spline_fits": ("a, 'gene1'",),

@@ -125,8 +125,8 @@ def _require_separable(samples: Samples, model: ChangeModel) -> None:
         )
 
 
-def strength(data: Measurements, course: TimeCourse, workers: Workers) -> np.ndarray:
-    """Return how clearly each trajectory of a course changes within its conditions.
+def strength(data: Measurements, course: TimeCourse, workers: Workers) -> tuple[np.ndarray, Noise]:
+    """Return how clearly each trajectory changes within its conditions, and the noise it shows.
 
     That is the F of `dynamic` where there are replicates. Without them, it is the squares that a
     constant leaves, which need no estimate of the noise.
@@ -137,8 +137,8 @@ def strength(data: Measurements, course: TimeCourse, workers: Workers) -> np.nda
     ):
         data = data.take(course.rows)
         noise = model.noise(samples, data.values, data.weights)
-        return np.nan_to_num(model.test(data, noise, workers).statistic, posinf=1e30)
+        return np.nan_to_num(model.test(data, noise, workers).statistic, posinf=1e30), noise
     firsts = np.diff(samples.point, prepend=-1) > 0
     points = replace(samples.take(firsts), covariates={})
     (fit,), _ = least_squares(course.values, None, [design_matrix("origin", points)], workers)
-    return fit.rss / (fit.rss.max() or 1)
+    return fit.rss / (fit.rss.max() or 1), Noise()

@@ -169,17 +169,19 @@ class Measurements:
         )
         return np.subtract(self.values, effects, out=effects).astype(self.values.dtype, copy=False)
 
-    def covariance(self) -> np.ndarray:
-        """Return the covariance that independent noise gives the means of a typical row."""
-        samples = self.samples
-        weights = (
-            np.ones(len(samples))
-            if self.weights is None
-            else np.atleast_2d(self.weights).mean(axis=0)
-        )
+    def covariance(self, factors: np.ndarray | None = None) -> np.ndarray:
+        """Return the covariance that independent noise gives the means of a typical row.
+
+        `factors` say how much more precise each sample is than its weight.
+        """
+        samples, weights = self.samples, np.ones(len(self.samples))
+        if self.weights is not None:
+            weights = np.atleast_2d(self.weights).mean(axis=0)
+        variances = 1 / weights if factors is None else 1 / (weights * factors)
         if self.is_balanced:
-            return np.diag(1 / np.bincount(samples.point, weights))
-        shares = adjusted_means(np.diag(weights**-0.5), weights, samples.point, samples.nuisance)
+            totals = np.bincount(samples.point, weights)
+            return np.diag(np.bincount(samples.point, weights**2 * variances) / totals**2)
+        shares = adjusted_means(np.diag(variances**0.5), weights, samples.point, samples.nuisance)
         return shares.T @ shares
 
     def _fitted_means(self) -> np.ndarray:

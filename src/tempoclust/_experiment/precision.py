@@ -96,7 +96,7 @@ def counting_pvalues(stored: StoredValues, counts: CountNoise | None) -> np.ndar
         return counts.pvalues(logs, point)
     if np.fmin.reduce(logs, axis=None) != 0 or sign_of_logs(logs) is None:
         return None
-    for base in (2, np.e):
+    for base in (2.0, np.exp(1.0)):
         units = count_units(base ** logs.astype(np.float64) - 1)
         if units is not None:
             return CountNoise(1 / units, 1, 1, 0).pvalues(logs * np.log2(base), point)
