@@ -101,8 +101,8 @@ def modules(
     if n_clusters is not None:
         require_count("n_clusters", n_clusters, 1, min(len(course), 500), "modules")
     with call.workers() as workers:
-        strengths, own = strength(data, course, workers)
-        noise = None if use_rep is not None else data.take(course.rows).covariance(own.weights)
+        strengths, shown = strength(data, course, workers)
+        noise = None if use_rep is not None else data.take(course.rows).covariance(shown.weights)
         search = ModuleSearch(noise, n_clusters, resolution, call.rng, workers)
         found = search.find(course, strengths)
     if n_clusters is None and use_rep is None:
