@@ -100,13 +100,14 @@ def modules(
         )
     if n_clusters is not None:
         require_count("n_clusters", n_clusters, 1, min(len(course), 500), "modules")
+    data = data.take(course.rows)
     with call.workers() as workers:
         strengths, shown = strength(data, course, workers)
-        noise = None if use_rep is not None else data.take(course.rows).covariance(shown.weights)
+        noise = None if use_rep is not None else data.covariance(shown.weights)
         search = ModuleSearch(noise, n_clusters, resolution, call.rng, workers)
         found = search.find(course, strengths)
     if n_clusters is None and use_rep is None:
-        found = _without_counting_noise(found, data, course)
+        found = _without_counting_noise(found, data)
     inside = found.codes[found.codes >= 0]
     n_modules = int(np.count_nonzero(np.bincount(inside)))
     if n_clusters is not None:
@@ -125,9 +126,7 @@ def modules(
     return call.store(result, standardize=True)
 
 
-def _without_counting_noise(
-    found: Assignment, data: Measurements, course: TimeCourse
-) -> Assignment:
+def _without_counting_noise(found: Assignment, data: Measurements) -> Assignment:
     """Scatter the modules in which counting alone explains most genes.
 
     Weak genes with a zero in the same shallow library have much the same shape.
@@ -137,7 +136,7 @@ def _without_counting_noise(
     if pvalues is None:
         return found
     codes = found.codes[inside]
-    explained = pvalues[np.searchsorted(data.rows, course.rows[inside])] > 0.01
+    explained = pvalues[inside] > 0.01
     is_noise = 2 * np.bincount(codes, explained) > np.bincount(codes)
     scattered = np.isin(found.codes, np.flatnonzero(is_noise))
     return replace(
