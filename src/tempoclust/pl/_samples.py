@@ -85,8 +85,11 @@ def _draw_depth(
 ) -> None:
     has_depth = not np.isnan(logged.depth).any()
     amount = logged.depth if has_depth else logged.detected
+    height = 1 if len(names) > _LEGIBLE else 0.8  # gaps thinner than a pixel would make stripes
     unit = 10**6 if amount.max() >= 10**6 else 1
-    ax.barh(range(len(names)), amount / unit, 0.8, color=np.where(passed, _colors(table), _FAILED))
+    ax.barh(
+        range(len(names)), amount / unit, height, color=np.where(passed, _colors(table), _FAILED)
+    )
     what = "Genes detected" if not has_depth else "Counts" if logged.counts else "Total"
     ax.set(ylim=(len(names) - 0.5, -0.5), xlabel=what + " (millions)" * (unit > 1))
     shown = np.flatnonzero(~passed)[:_LEGIBLE] if len(names) > _LEGIBLE else np.arange(len(names))
