@@ -177,11 +177,12 @@ def proteins(rng, follow_intensity):
     return values
 
 
-def test_proteins_below_detection_are_dynamic():
+def test_proteins_below_detection_are_dynamic(log):
     values = proteins(np.random.default_rng(0), follow_intensity=True)
     values[:200, :6] = np.nan
     adata = by_time(values, TIMES)
     tc.pp.dynamic(adata)
+    assert sum("below detection" in message for message in log) == 1
     found = adata.obs["dynamic"].to_numpy()
     assert found[:200].mean() >= 0.9
     assert found[200:].sum() <= 0.08 * found.sum()

@@ -117,27 +117,37 @@ class Measurements:
     @cached_property
     def by_column(self) -> tuple[np.ndarray, np.ndarray | None]:
         """The values and the weights, before columns of one replicate are merged."""
-        values, weights, samples = self.stored.values, self._stated_weights, self.stored.samples
+        values, weights = self.stored.values, self._stated_weights
         if self.counts is not None:
             bias, own = self.counts.of(self.counts.levels(values))
             values = np.subtract(values, bias, out=bias).astype(values.dtype, copy=False)
             return values, own if weights is None else np.multiply(own, weights, out=own)
-        rows = missing.with_empty_points(values, samples.point)
-        if len(rows) and (model := self.detection) is not None:
-            low = below_detection(
-                model, values[rows], samples.point, samples.time_axis.bounds, _blocks(samples)
-            )
+        if self._below_detection is not None and self.detection is not None:
             values = values.copy()
-            values[rows] = np.where(low, model.limit, values[rows])
+            values[self._below_detection] = self.detection.limit
         return values, weights
+
+    @cached_property
+    def _below_detection(self) -> np.ndarray | None:
+        """Which of the stored gaps stand for a low value; None if none do."""
+        if self.counts is not None:
+            return None
+        values, samples = self.stored.values, self.stored.samples
+        rows = missing.with_empty_points(values, samples.point)
+        if len(rows) == 0 or self.detection is None:
+            return None
+        low = np.zeros(values.shape, bool)
+        low[rows] = below_detection(
+            self.detection, values[rows], samples.point, samples.time_axis.bounds, _blocks(samples)
+        )
+        return low if low.any() else None
 
     def crosses_detection(self) -> np.ndarray:
         """Return the rows that are below detection at some times of a condition, but not all."""
-        values, samples = self.stored.values, self.stored.samples
-        if self.counts is not None or self.by_column[0] is values:
+        if (low := self._below_detection) is None:
             return np.empty(0, int)
-        seen, starts = ~np.isnan(values), np.flatnonzero(np.diff(samples.condition, prepend=-1))
-        low = ~seen & ~np.isnan(self.by_column[0])
+        seen = ~np.isnan(self.stored.values)
+        starts = np.flatnonzero(np.diff(self.stored.samples.condition, prepend=-1))
         any_low, any_seen = (np.logical_or.reduceat(x, starts, axis=1) for x in (low, seen))
         return np.flatnonzero((any_low & any_seen).any(axis=1))
 
@@ -185,6 +195,11 @@ class Measurements:
         return shares.T @ shares
 
     def _fitted_means(self) -> np.ndarray:
+        if (low := self._below_detection) is not None:
+            log.warning(
+                f"gaps follow intensity, so took {low.sum():,} of them, in "
+                f"{low.any(axis=1).sum():,} trajectories, for values below detection"
+            )
         means = adjusted_means(self.values, self.weights, self.samples.point, self.samples.nuisance)
         return means.astype(self.values.dtype, copy=False)
 

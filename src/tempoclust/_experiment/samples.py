@@ -194,7 +194,6 @@ def find_samples(
     is_first[1:] = (np.diff(table["condition"]) != 0) | (np.diff(table["time"]) != 0)
     axis, point, column = _axis(design, table[is_first]), is_first.cumsum() - 1, table["column"]
     layers = list(dict.fromkeys(table["layer"]))
-    _report(adata, design, table, axis, layers)
     origin = np.array([design.lenders.get(c, c) for c in table["condition"].tolist()])
     layer = _numbered(table["layer"])
     is_copy = np.ones(len(table), bool)
@@ -216,6 +215,7 @@ def find_samples(
         is_copy,
         is_repeat,
     )
+    _report(adata, design, table, samples, layers)
     places = Places(layers, layer, column.copy())
     return samples, places, replace(selection, sample=sample)
 
@@ -232,8 +232,9 @@ def _with_shared_baseline(table: np.ndarray, lenders: dict[int, int]) -> np.ndar
 
 
 def _report(
-    adata: AnnData, design: Design, table: np.ndarray, axis: TimeAxis, layers: list[str | None]
+    adata: AnnData, design: Design, table: np.ndarray, samples: Samples, layers: list[str | None]
 ) -> None:
+    axis, n_repeats = samples.time_axis, samples.is_repeat.sum()
     averaged = f", averaging {len(table)} measurements" if len(table) > len(axis.times) else ""
     ignored = [name for name in layer_names(adata) if name not in (*layers, design.weights)]
     log.info(
@@ -242,6 +243,8 @@ def _report(
         + averaged
         + (f" of samples {listing(dict.fromkeys(table['sample']))}" if all(table["sample"]) else "")
         + (f", in conditions {listing(axis.conditions)}" if axis.conditions else "")
+        + (f", of which {n_repeats} repeat a replicate and time" if n_repeats else "")
+        + (f", less the effects of {listing(samples.covariates)}" if samples.covariates else "")
         + (f", weighted by {design.weights!r}" if design.weights else "")
         + (f"; ignored layers {listing(ignored)}" if ignored else "")
     )

@@ -62,7 +62,8 @@ def dynamic(
         Whether the prior variance follows the genes' level.
     noise
         Whether to estimate, from all genes, each sample's own noise and its correlation within
-        subjects. Without this and `trend`, the test is limma's plain one.
+        subjects, and to hold counts against Poisson noise. Without this and `trend`, the test is
+        limma's plain one.
     sample, condition, layer
         The data to test, as in :func:`tempoclust.get.trajectories`.
     $mask_obs
